@@ -1,0 +1,123 @@
+// Package par splits loops over the threads that a job was granted.
+package par
+
+import (
+	"fmt"
+	"runtime/debug"
+	"sync"
+	"sync/atomic"
+)
+
+// A Team runs the loops of one job. The calling goroutine always works, and
+// the pool's helpers join it while they are free, so a Team never waits for
+// another job. Loops may nest. The zero Team is Serial.
+type Team struct{ pool *Pool }
+
+// Serial runs every loop on the calling goroutine.
+var Serial Team
+
+// NewTeam returns a team with a pool of its own.
+func NewTeam(threads int) Team { return NewPool(threads).Enter() }
+
+// Size is the most threads that a loop can get.
+func (t Team) Size() int {
+	if t.pool == nil {
+		return 1
+	}
+	return len(t.pool.helpers) + 1
+}
+
+// Each calls body for every task in [0, tasks) and returns when all are done.
+// worker is below Size, and no two concurrent calls of one loop share it.
+//
+// Tasks start in ascending order, so a task may wait for an earlier one but
+// never for a later one. A panic in body is raised again in the caller.
+func (t Team) Each(tasks int, body func(worker, task int)) {
+	for task := range tasks {
+		// Helpers may come free during a long loop, so look before each task.
+		if tasks-task > 1 && t.pool != nil && t.pool.spare() > 0 {
+			t.share(task, tasks, body)
+			return
+		}
+		body(0, task)
+	}
+}
+
+// For calls body on consecutive ranges of grain indices that cover [0, n).
+// The ranges do not depend on the number of threads.
+func (t Team) For(n, grain int, body func(worker, lo, hi int)) {
+	grain = max(grain, 1)
+	if n <= grain {
+		if n > 0 {
+			body(0, 0, n)
+		}
+		return
+	}
+	t.Each((n+grain-1)/grain, func(worker, task int) {
+		body(worker, task*grain, min(n, (task+1)*grain))
+	})
+}
+
+// share runs tasks [first, end) with whichever helpers are free.
+func (t Team) share(first, end int, body func(worker, task int)) {
+	l := &loop{body: body, end: int64(end)}
+	l.next.Store(int64(first))
+	l.unfinished.Store(int64(end - first))
+	l.done.Add(1)
+	for l.next.Load() < l.end {
+		t.pool.offer(l)
+		l.step(0)
+	}
+	if !spin(func() bool { return l.unfinished.Load() == 0 }) {
+		l.done.Wait()
+	}
+	if p := l.panicked.Load(); p != nil {
+		panic(p)
+	}
+}
+
+type loop struct {
+	body       func(worker, task int)
+	end        int64
+	next       atomic.Int64
+	unfinished atomic.Int64
+	done       sync.WaitGroup
+	panicked   atomic.Pointer[Panic]
+}
+
+// step runs the next task, and reports whether there was one.
+func (l *loop) step(worker int) (ran bool) {
+	task := l.next.Add(1) - 1
+	if task >= l.end {
+		return false
+	}
+	defer func() {
+		if v := recover(); v != nil {
+			l.panicked.CompareAndSwap(nil, Caught(v))
+		}
+		if l.unfinished.Add(-1) == 0 {
+			l.done.Done()
+		}
+		ran = true
+	}()
+	if l.panicked.Load() == nil {
+		l.body(worker, int(task))
+	}
+	return true
+}
+
+// A Panic is a recovered panic with the stack of the goroutine that raised it.
+type Panic struct {
+	Value any
+	Stack []byte
+}
+
+// Caught wraps the result of recover. Call it from the deferred function.
+func Caught(v any) *Panic {
+	if p, ok := v.(*Panic); ok {
+		return p
+	}
+	return &Panic{Value: v, Stack: debug.Stack()}
+}
+
+func (p *Panic) Error() string { return fmt.Sprintf("panic: %v\n%s", p.Value, p.Stack) }
