@@ -16,6 +16,7 @@ type Account struct {
 	mu   sync.Mutex
 	held int64
 	peak int64
+	used int64 // booked elsewhere, but in use for as long as this work runs
 }
 
 type accountKey struct{}
@@ -24,6 +25,27 @@ type accountKey struct{}
 func (l *Ledger) Open(ctx context.Context) (context.Context, *Account) {
 	a := &Account{ledger: l}
 	return context.WithValue(ctx, accountKey{}, a), a
+}
+
+// Uses notes that the work behind ctx keeps bytes alive that are booked
+// elsewhere, so that Reserve can tell what will never fit beside them.
+func Uses(ctx context.Context, bytes int64) {
+	if a, ok := ctx.Value(accountKey{}).(*Account); ok {
+		a.mu.Lock()
+		defer a.mu.Unlock()
+		a.used += bytes
+	}
+}
+
+// Footprint is the number of bytes that the work behind ctx keeps alive.
+func Footprint(ctx context.Context) int64 {
+	a, ok := ctx.Value(accountKey{}).(*Account)
+	if !ok {
+		return 0
+	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.held + a.used
 }
 
 // Peak is the most that the account has held at once.
@@ -65,9 +87,7 @@ func Reserve(ctx context.Context, bytes float64, what, instead string) (release 
 	if !ok || bytes <= 0 {
 		return func() {}, nil
 	}
-	a.mu.Lock()
-	total := float64(a.held) + bytes
-	a.mu.Unlock()
+	total := float64(Footprint(ctx)) + bytes
 	if limit := float64(a.ledger.limit); !(total <= limit) {
 		return nil, fault.New(fault.TooLarge, "", "%s needs %s of memory, and the server allows %s; %s, or raise --memory",
 			what, Format(total), Format(limit), instead)

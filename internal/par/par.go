@@ -11,13 +11,29 @@ import (
 // A Team runs the loops of one job. The calling goroutine always works, and
 // the pool's helpers join it while they are free, so a Team never waits for
 // another job. Loops may nest. The zero Team is Serial.
-type Team struct{ pool *Pool }
+type Team struct {
+	pool *Pool
+	job  Yielder
+}
+
+// A Yielder is a job that can be paused between tasks to let others run.
+type Yielder interface {
+	// Yield blocks while the job should not run. It is called very often,
+	// possibly from several goroutines.
+	Yield()
+}
 
 // Serial runs every loop on the calling goroutine.
 var Serial Team
 
 // NewTeam returns a team with a pool of its own.
-func NewTeam(threads int) Team { return NewPool(threads).Enter() }
+func NewTeam(threads int) Team { return NewPool(threads).Team(nil) }
+
+func (t Team) yield() {
+	if t.job != nil {
+		t.job.Yield()
+	}
+}
 
 // Size is the most threads that a loop can get.
 func (t Team) Size() int {
@@ -39,6 +55,7 @@ func (t Team) Each(tasks int, body func(worker, task int)) {
 			t.share(task, tasks, body)
 			return
 		}
+		t.yield()
 		body(0, task)
 	}
 }
@@ -49,6 +66,7 @@ func (t Team) For(n, grain int, body func(worker, lo, hi int)) {
 	grain = max(grain, 1)
 	if n <= grain {
 		if n > 0 {
+			t.yield()
 			body(0, 0, n)
 		}
 		return
@@ -65,6 +83,7 @@ func (t Team) share(first, end int, body func(worker, task int)) {
 	l.unfinished.Store(int64(end - first))
 	l.done.Add(1)
 	for l.next.Load() < l.end {
+		t.yield()
 		t.pool.offer(l)
 		l.step(0)
 	}
@@ -93,7 +112,7 @@ func (l *loop) step(worker int) (ran bool) {
 	}
 	defer func() {
 		if v := recover(); v != nil {
-			l.panicked.CompareAndSwap(nil, Caught(v))
+			l.panicked.CompareAndSwap(nil, caught(v))
 		}
 		if l.unfinished.Add(-1) == 0 {
 			l.done.Done()
@@ -112,8 +131,18 @@ type Panic struct {
 	Stack []byte
 }
 
-// Caught wraps the result of recover. Call it from the deferred function.
-func Caught(v any) *Panic {
+// Guard calls work and turns its panic, if any, into a *Panic error.
+func Guard(work func() error) (err error) {
+	defer func() {
+		if v := recover(); v != nil {
+			err = caught(v)
+		}
+	}()
+	return work()
+}
+
+// caught wraps the result of recover, while the panicking stack is still there.
+func caught(v any) *Panic {
 	if p, ok := v.(*Panic); ok {
 		return p
 	}

@@ -23,11 +23,11 @@ func NewPool(threads int) *Pool {
 	return &Pool{helpers: make([]helper, max(threads, 1)-1)}
 }
 
+// Team returns the team of a job, which may be nil if it never pauses.
+func (p *Pool) Team(job Yielder) Team { return Team{pool: p, job: job} }
+
 // Enter counts the caller as a running job until it calls Leave.
-func (p *Pool) Enter() Team {
-	p.jobs.Add(1)
-	return Team{p}
-}
+func (p *Pool) Enter() { p.jobs.Add(1) }
 
 // Leave undoes Enter.
 func (p *Pool) Leave() { p.jobs.Add(-1) }

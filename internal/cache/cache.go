@@ -1,0 +1,209 @@
+// Package cache is an LRU bounded in bytes that loads each key once, however
+// many callers want it. Its bytes are booked on the server's memory ledger.
+package cache
+
+import (
+	"math"
+	"sync"
+
+	"github.com/hashicorp/golang-lru/v2/simplelru"
+
+	"github.com/eigenserve/eigenserve/internal/memory"
+)
+
+// A Key names a value derived from an owner, which is a graph or a model.
+type Key struct{ Owner, Name string }
+
+// A Value is immutable and knows its size.
+type Value interface{ Bytes() int64 }
+
+// entryOverhead covers the key, list node and maps, so tiny values cannot pile up unbooked.
+const entryOverhead = 1 << 10
+
+// A Cache is safe for concurrent use.
+type Cache struct {
+	ledger *memory.Ledger
+	limit  int64
+
+	mu        sync.Mutex
+	lru       *simplelru.LRU[Key, *Lease]
+	byOwner   map[string]map[string]*Lease
+	flights   map[Key]*flight
+	bytes     int64
+	evictions int64
+}
+
+// A Lease keeps a value booked, even after its eviction: dropping a value
+// frees nothing while a request still reads it.
+type Lease struct {
+	Value Value
+
+	cache   *Cache
+	booked  int64
+	holders int
+	listed  bool
+}
+
+// New returns a cache of at most limit bytes that shrinks when ledger runs short.
+func New(ledger *memory.Ledger, limit int64) *Cache {
+	c := &Cache{ledger: ledger, limit: limit, byOwner: map[string]map[string]*Lease{}, flights: map[Key]*flight{}}
+	c.lru, _ = simplelru.NewLRU(math.MaxInt, c.unlist) // It fails only for a size below 1.
+	ledger.OnShortage(c.reclaim)
+	return c
+}
+
+// Get leases the value of key, or returns nil.
+func (c *Cache) Get(key Key) *Lease {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.hold(key)
+}
+
+// Find leases any value of owner that match accepts, or returns nil.
+func (c *Cache) Find(owner string, match func(name string, v Value) bool) *Lease {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for name, l := range c.byOwner[owner] {
+		if match(name, l.Value) {
+			return c.hold(Key{owner, name})
+		}
+	}
+	return nil
+}
+
+// Add keeps v, if there is room, and moves its booking out of account.
+func (c *Cache) Add(key Key, v Value, account *memory.Account) {
+	l := c.book(v, account)
+	c.mu.Lock()
+	c.list(key, l)
+	c.mu.Unlock()
+	l.Release()
+}
+
+// Remove drops key.
+func (c *Cache) Remove(key Key) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.lru.Remove(key)
+}
+
+// RemoveOwner drops everything of owner, including what is being loaded now.
+func (c *Cache) RemoveOwner(owner string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for name := range c.byOwner[owner] {
+		c.lru.Remove(Key{owner, name})
+	}
+	for key := range c.flights {
+		if key.Owner == owner {
+			delete(c.flights, key)
+		}
+	}
+}
+
+// Stats describes the cache at one moment.
+type Stats struct{ Bytes, Entries, Evictions int64 }
+
+// Stats returns the current figures.
+func (c *Cache) Stats() Stats {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return Stats{Bytes: c.bytes, Entries: int64(c.lru.Len()), Evictions: c.evictions}
+}
+
+// Share adds a holder, who must call Release too.
+func (l *Lease) Share() *Lease {
+	l.cache.mu.Lock()
+	defer l.cache.mu.Unlock()
+	l.holders++
+	return l
+}
+
+// Release ends one holder's use of the value.
+func (l *Lease) Release() {
+	l.cache.mu.Lock()
+	defer l.cache.mu.Unlock()
+	l.holders--
+	l.settle()
+}
+
+// settle tells the ledger once nobody holds l. The caller holds the cache's lock.
+func (l *Lease) settle() {
+	switch {
+	case l.holders > 0:
+	case l.listed:
+		l.cache.ledger.Give(0)
+	default:
+		l.cache.ledger.Give(l.booked)
+	}
+}
+
+// book returns an unlisted lease of v with one holder.
+func (c *Cache) book(v Value, account *memory.Account) *Lease {
+	size := v.Bytes() + entryOverhead
+	booked := account.Withdraw(size)
+	if booked < size && c.ledger.TryTake(size-booked) {
+		booked = size
+	}
+	return &Lease{Value: v, cache: c, booked: booked, holders: 1}
+}
+
+// reclaim evicts the oldest values that nobody holds until bytes are free.
+func (c *Cache) reclaim(bytes int64) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	before := c.bytes
+	for range c.lru.Len() {
+		if before-c.bytes >= bytes {
+			break
+		}
+		if key, oldest, _ := c.lru.GetOldest(); oldest.holders > 0 {
+			c.lru.Get(key) // In use, so recent.
+		} else {
+			c.evictOldest()
+		}
+	}
+	return c.bytes < before
+}
+
+// The methods below need c.mu.
+
+func (c *Cache) hold(key Key) *Lease {
+	l, ok := c.lru.Get(key)
+	if ok {
+		l.holders++
+	}
+	return l
+}
+
+func (c *Cache) list(key Key, l *Lease) {
+	if l.booked > c.limit || l.booked < l.Value.Bytes() {
+		return // It would empty the cache and still not fit, or the ledger has no room.
+	}
+	c.lru.Remove(key) // Add replaces a value without calling unlist.
+	for c.bytes+l.booked > c.limit {
+		c.evictOldest()
+	}
+	c.lru.Add(key, l)
+	if c.byOwner[key.Owner] == nil {
+		c.byOwner[key.Owner] = map[string]*Lease{}
+	}
+	c.byOwner[key.Owner][key.Name] = l
+	c.bytes += l.booked
+	l.listed = true
+}
+
+func (c *Cache) unlist(key Key, l *Lease) {
+	delete(c.byOwner[key.Owner], key.Name)
+	if len(c.byOwner[key.Owner]) == 0 {
+		delete(c.byOwner, key.Owner)
+	}
+	c.bytes -= l.booked
+	l.listed = false
+	l.settle()
+}
+
+func (c *Cache) evictOldest() {
+	c.lru.RemoveOldest()
+	c.evictions++
+}

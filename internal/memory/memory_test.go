@@ -1,0 +1,54 @@
+package memory
+
+import (
+	"math"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/eigenserve/eigenserve/internal/fault"
+)
+
+func TestWhatCanNeverFitIsTooLarge(t *testing.T) {
+	ctx, _ := NewLedger(1<<20, time.Hour).Open(t.Context())
+	Uses(ctx, 1<<19)
+	for _, bytes := range []float64{1<<19 + 1, 1e30, math.Inf(1), math.NaN()} {
+		_, err := Reserve(ctx, bytes, "the job", "ask for less")
+		if fault.CodeOf(err) != fault.TooLarge || !strings.Contains(err.Error(), "allows 1 MiB; ask for less") {
+			t.Errorf("Reserve(%g) = %v", bytes, err)
+		}
+	}
+}
+
+func TestReserveWaitsForReleaseThenGivesUp(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ledger := NewLedger(100, 2*time.Second)
+		first, _ := ledger.Open(t.Context())
+		release, _ := Reserve(first, 80, "", "")
+		time.AfterFunc(time.Second, release)
+
+		second, account := ledger.Open(t.Context())
+		if _, err := Reserve(second, 80, "", ""); err != nil {
+			t.Fatalf("after the release: %v", err)
+		}
+		if _, err := Reserve(first, 80, "", ""); fault.CodeOf(err) != fault.Busy {
+			t.Errorf("with no release: %v, want busy", err)
+		}
+		release()
+		account.Close()
+		if ledger.Used() != 0 {
+			t.Errorf("%d bytes are still booked", ledger.Used())
+		}
+	})
+}
+
+func TestBorrowGivesTheLengthAskedWithLittleWaste(t *testing.T) {
+	for n := 0; n < 1<<20; n += n/7 + 1 {
+		s := Borrow[float32](n)
+		if len(s) != n || cap(s) > n+n/8+1 {
+			t.Fatalf("Borrow(%d) has length %d and capacity %d", n, len(s), cap(s))
+		}
+		Return(s)
+	}
+}
