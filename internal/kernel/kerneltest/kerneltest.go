@@ -1,0 +1,36 @@
+// Package kerneltest runs tests under every kernel set, on memory that exposes stray accesses.
+package kerneltest
+
+import (
+	"math/rand/v2"
+	"testing"
+
+	"github.com/eigenserve/eigenserve/internal/kernel"
+)
+
+// EachSet runs test under every available set. It must not run in parallel with other tests.
+func EachSet(t *testing.T, test func(t *testing.T)) {
+	t.Helper()
+	for _, name := range kernel.Available() {
+		t.Run(name, func(t *testing.T) {
+			defer kernel.Use(name)()
+			test(t)
+		})
+	}
+}
+
+// Portable runs f with the portable twins.
+func Portable(f func()) {
+	defer kernel.Use("go")()
+	f()
+}
+
+// Random returns n guarded standard normal values that depend only on the seed.
+func Random[T kernel.Float](t testing.TB, seed uint64, n int) []T {
+	rng := rand.New(rand.NewPCG(seed, 0))
+	values := make([]T, n)
+	for i := range values {
+		values[i] = T(rng.NormFloat64())
+	}
+	return Guarded(t, values)
+}
