@@ -1,0 +1,45 @@
+package sparse
+
+import (
+	"fmt"
+
+	"github.com/eigenserve/eigenserve/internal/dense"
+	"github.com/eigenserve/eigenserve/internal/par"
+)
+
+// Gather copies x, whose rows are in the original order, to dst in the local order.
+func (l *Local[T]) Gather(team par.Team, dst, x dense.Matrix[T]) {
+	l.permute(team, dst, x, func(lo, hi int) {
+		if x.Cols == 1 {
+			for i, node := range l.Order[lo:hi] {
+				dst.Data[(lo+i)*dst.Stride] = x.Data[int(node)*x.Stride]
+			}
+			return
+		}
+		for i, node := range l.Order[lo:hi] {
+			copy(dst.Row(lo+i), x.Row(int(node)))
+		}
+	})
+}
+
+// Scatter copies x, whose rows are in the local order, to dst in the original order.
+func (l *Local[T]) Scatter(team par.Team, dst, x dense.Matrix[T]) {
+	l.permute(team, dst, x, func(lo, hi int) {
+		if x.Cols == 1 {
+			for i, node := range l.Order[lo:hi] {
+				dst.Data[int(node)*dst.Stride] = x.Data[(lo+i)*x.Stride]
+			}
+			return
+		}
+		for i, node := range l.Order[lo:hi] {
+			copy(dst.Row(int(node)), x.Row(lo+i))
+		}
+	})
+}
+
+func (l *Local[T]) permute(team par.Team, dst, x dense.Matrix[T], move func(lo, hi int)) {
+	if dst.Rows != l.N || x.Rows != l.N || dst.Cols != x.Cols {
+		panic(fmt.Sprintf("sparse: an order of %d rows from %d×%d into %d×%d", l.N, x.Rows, x.Cols, dst.Rows, dst.Cols))
+	}
+	team.For(l.N, taskWork/(x.Cols+3), func(_, lo, hi int) { move(lo, hi) })
+}
