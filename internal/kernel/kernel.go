@@ -33,7 +33,14 @@ const (
 var sets = [...]struct {
 	name        string
 	vectorBytes int
-}{portable: {"go", 8}, avx2: {"avx2", 32}, avx512: {"avx512", 64}, neon: {"neon", 16}}
+	tileVectors int // in a row of Multiply's tile
+	panelBytes  int // half the smallest second-level cache that is common with the set
+}{
+	portable: {"go", 8, 4, 128 << 10},
+	avx2:     {"avx2", 32, 2, 256 << 10},
+	avx512:   {"avx512", 64, 4, 512 << 10},
+	neon:     {"neon", 16, 4, 512 << 10},
+}
 
 var active = supported()[0]
 

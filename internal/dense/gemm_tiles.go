@@ -1,0 +1,113 @@
+package dense
+
+import (
+	"github.com/eigenserve/eigenserve/internal/kernel"
+	"github.com/eigenserve/eigenserve/internal/memory"
+)
+
+var (
+	// maxDepth is the most terms that a tile sums between two visits to c.
+	maxDepth = 256
+	// streamDepth is the number of rows of a large b that are read side by side when it is not packed.
+	streamDepth = 16
+	// rowsPerCall bounds a kernel call, and the part of a that is packed at once.
+	rowsPerCall = 16 * kernel.TileRows
+	// Up to fewRows rows of c, a copy of b costs more than it saves.
+	fewRows = 24
+	// nearBytes is about the size of the first-level cache.
+	nearBytes   = 32 << 10
+	packA       = 4
+	aheadPacked = 8
+	aheadStream = 2
+	compactRows = 256
+)
+
+// A blocking says how runTiles cuts a product, and which operands it copies.
+type blocking struct {
+	depth, width int // of the block of b that stays in cache while a and c pass
+	packA, packB bool
+	ahead        int // the prefetch distance in a b that is not packed
+}
+
+func (p *product[T]) blocking() blocking {
+	size, panel := SizeOf[T](), kernel.PanelWidth[T]()
+	plan := blocking{depth: evenStep(p.k, maxDepth, 8), ahead: aheadPacked * p.b.Row}
+	switch extent := plan.depth * p.b.Row * size; {
+	case p.b.Col != 1 && p.n > 1:
+		plan.packB = true
+	case extent <= nearBytes, p.b.Row <= panel:
+	case p.m <= fewRows && p.n > 4*panel:
+		plan.depth, plan.ahead = evenStep(p.k, streamDepth, 1), aheadStream*panel
+		plan.width = evenStep(p.n, kernel.PanelBytes()/(2*size*(p.m+streamDepth)), panel)
+		return plan
+	default:
+		plan.packB = p.m > compactRows || p.m > fewRows && extent > kernel.PanelBytes()
+	}
+	plan.width = p.n
+	if plan.depth*p.n*size > kernel.PanelBytes() {
+		plan.width = evenStep(p.n, kernel.PanelBytes()/(size*plan.depth), panel)
+	}
+	plan.packA = p.a.Col != 1 && plan.depth*p.a.Col*size > kernel.PanelBytes()/2 && plan.width >= packA*panel
+	return plan
+}
+
+// runTiles computes the product by register tiles. beta is 0 or 1.
+func (p *product[T]) runTiles() {
+	plan, panel := p.blocking(), kernel.PanelWidth[T]()
+	var packedA kernel.Block[T]
+	var packedB []T
+	if plan.packA {
+		packedA.Row, packedA.Col = paddedStride[T](plan.depth), 1
+		packedA.Data = scratch[T](rowsPerCall * packedA.Row)
+		defer memory.Return(packedA.Data)
+	}
+	if plan.packB {
+		packedB = scratch[T](plan.depth * roundUp(plan.width, panel))
+		defer memory.Return(packedB)
+	}
+	for j := 0; j < p.n; j += plan.width {
+		cols := min(plan.width, p.n-j)
+		for q := 0; q < p.k; q += plan.depth {
+			depth, block := min(plan.depth, p.k-q), p.b.From(q, j)
+			b := kernel.Panels[T]{Data: block.Data, Row: block.Row, Panel: panel, Ahead: plan.ahead}
+			if plan.packB {
+				b = pack(depth, cols, block, packedB)
+			}
+			for i := 0; i < p.m; i += rowsPerCall {
+				rows, a := min(rowsPerCall, p.m-i), p.a.From(i, q)
+				if plan.packA {
+					kernel.Copy(rows, depth, packedA, a)
+					a = packedA
+				}
+				kernel.Multiply(rows, cols, depth, p.alpha, a, b, q > 0 || p.beta != 0, p.c.From(i, j))
+			}
+		}
+	}
+}
+
+// pack copies a rows×cols block into buffer, in the order in which tiles read it.
+func pack[T Float](rows, cols int, b kernel.Block[T], buffer []T) kernel.Panels[T] {
+	panel := kernel.PanelWidth[T]()
+	stride := min(panel, roundUp(cols, kernel.Lanes[T]()))
+	together := rows
+	if b.Col == 1 {
+		together = streamDepth
+	}
+	for q := 0; q < rows; q += together {
+		for j := 0; j < cols; j += panel {
+			dst := kernel.Block[T]{Data: buffer[j*rows+q*stride:], Row: stride, Col: 1}
+			kernel.Copy(min(together, rows-q), min(panel, cols-j), dst, b.From(q, j))
+		}
+	}
+	return kernel.Panels[T]{Data: buffer, Row: stride, Panel: rows * panel, Ahead: aheadPacked * stride}
+}
+
+// paddedStride is an odd number of cache lines that holds cols elements, so
+// that the rows of a column fall in different cache sets.
+func paddedStride[T Float](cols int) int {
+	line := 64 / SizeOf[T]()
+	return (ceilDiv(cols, line) | 1) * line
+}
+
+// scratch borrows at least n elements, and enough that the buffer is pooled and aligned.
+func scratch[T Float](n int) []T { return memory.Borrow[T](max(n, 1024)) }
