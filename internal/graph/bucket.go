@@ -1,0 +1,195 @@
+package graph
+
+import (
+	"math/bits"
+
+	"github.com/eigenserve/eigenserve/internal/memory"
+)
+
+// entries are keys, as sorter describes them, and their weights.
+type entries struct {
+	keys    []uint64
+	weights []float64 // nil: all 1
+}
+
+func (e entries) slice(lo, hi int) entries {
+	if e.weights == nil {
+		return entries{keys: e.keys[lo:hi]}
+	}
+	return entries{e.keys[lo:hi], e.weights[lo:hi]}
+}
+
+func (e entries) weight(i int) float64 {
+	if e.weights == nil {
+		return 1
+	}
+	return e.weights[i]
+}
+
+func (e entries) recycle() {
+	memory.Return(e.keys)
+	memory.Return(e.weights)
+}
+
+// A bucket holds the entries of some consecutive rows.
+type bucket struct {
+	entries
+	merged   int
+	weighted bool // a merged weight differs from 1
+	first    int  // its place in the triangle
+	err      error
+}
+
+// sort orders the entries by pair, by a radix sort on the pairBits bits in which they can differ.
+func (e entries) sort(pairBits uint) {
+	if e.sorted() {
+		return
+	}
+	const widestDigit = 11
+	widest := min(widestDigit, uint(bits.Len(uint(len(e.keys))))+1)
+	passes := (pairBits + widest - 1) / widest
+	width := (pairBits + passes - 1) / passes
+
+	spare := entries{keys: memory.Borrow[uint64](len(e.keys))}
+	if e.weights != nil {
+		spare.weights = memory.Borrow[float64](len(e.keys))
+	}
+	defer spare.recycle()
+	var counts [1 << widestDigit]int32
+	src, dst := e, spare
+	for pass := range passes {
+		src.sortByDigit(dst, counts[:1<<width], 1+pass*width)
+		src, dst = dst, src
+	}
+	if passes%2 == 1 {
+		copy(e.keys, spare.keys)
+		copy(e.weights, spare.weights)
+	}
+}
+
+func (e entries) sorted() bool {
+	for i := 1; i < len(e.keys); i++ {
+		if e.keys[i-1]>>1 > e.keys[i]>>1 {
+			return false
+		}
+	}
+	return true
+}
+
+// sortByDigit is one stable counting sort into dst. The length of next is the radix.
+func (e entries) sortByDigit(dst entries, next []int32, shift uint) {
+	mask := uint64(len(next) - 1)
+	shift &= 63
+	clear(next)
+	for _, key := range e.keys {
+		next[key>>shift&mask]++
+	}
+	var at int32
+	for digit, count := range next {
+		next[digit], at = at, at+count
+	}
+	for i, key := range e.keys {
+		slot := &next[key>>shift&mask]
+		at := *slot
+		*slot = at + 1
+		dst.keys[at] = key
+		if e.weights != nil {
+			dst.weights[at] = e.weights[i]
+		}
+	}
+}
+
+// merge leaves in a sorted bucket one entry for each edge.
+func (s *sorter) merge(b *bucket) error {
+	in, kept := b.entries, 0
+	loneIsFinal := !s.directed && s.symmetrize != add
+	for lo, hi := 0, 0; lo < len(in.keys); lo = hi {
+		key := in.keys[lo]
+		for hi = lo + 1; hi < len(in.keys) && in.keys[hi]^key <= 1; {
+			hi++
+		}
+		if s.dropLoops {
+			if low, high := s.pair(key); low == high {
+				continue
+			}
+		}
+		w := in.weight(lo)
+		switch {
+		case hi-lo == 1 && loneIsFinal:
+		case hi-lo == 2 && s.directed && s.symmetrize != add && key != in.keys[lo+1] && w == in.weight(lo+1):
+		default:
+			var err error
+			if w, err = s.combine(b, in.slice(lo, hi)); err != nil {
+				return err
+			}
+		}
+		if w == 0 {
+			continue
+		}
+		if w != 1 && !b.weighted {
+			b.startWeights()
+		}
+		b.keys[kept] = key
+		if b.weights != nil {
+			b.weights[kept] = w
+		}
+		kept++
+	}
+	b.entries = b.slice(0, kept)
+	return nil
+}
+
+func (b *bucket) startWeights() {
+	b.weighted = true
+	if b.weights == nil {
+		b.weights = make([]float64, len(b.keys))
+		fillOnes(b.weights)
+	}
+}
+
+// combine returns the weight that the entries of one pair give their edge.
+func (s *sorter) combine(b *bucket, group entries) (float64, error) {
+	low, high := s.pair(group.keys[0])
+	size := len(group.keys)
+	split, oneWay := size, s.directed && low != high
+	if oneWay {
+		split = group.forwardFirst()
+	}
+	b.merged += max(split-1, 0) + max(size-split-1, 0)
+	forward, ok := s.reduce(group.slice(0, split))
+	if !ok {
+		return 0, duplicateError(s.Nodes, low, high, group.weights)
+	}
+	backward := forward
+	if oneWay {
+		backward, _ = s.reduce(group.slice(split, size)) // A matrix never refuses repeats.
+	}
+	w, ok := s.symmetrize.join(forward, backward)
+	if !ok {
+		return 0, asymmetryError(s.Nodes, low, high, forward, backward)
+	}
+	return w, nil
+}
+
+func (s *sorter) reduce(repeats entries) (w float64, ok bool) {
+	switch {
+	case repeats.weights != nil:
+		return s.duplicates.reduce(repeats.weights)
+	case s.duplicates == add:
+		return float64(len(repeats.keys)), true
+	}
+	return float64(min(len(repeats.keys), 1)), true
+}
+
+// forwardFirst moves the weights of the entries that run from the lower node to the front, and counts them.
+func (e entries) forwardFirst() (count int) {
+	for i, key := range e.keys {
+		if key&1 == 0 {
+			if e.weights != nil {
+				e.weights[count], e.weights[i] = e.weights[i], e.weights[count]
+			}
+			count++
+		}
+	}
+	return count
+}

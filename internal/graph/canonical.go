@@ -1,0 +1,172 @@
+package graph
+
+import (
+	"context"
+	"math/bits"
+
+	"github.com/eigenserve/eigenserve/internal/memory"
+	"github.com/eigenserve/eigenserve/internal/par"
+)
+
+const (
+	bucketEntries = 1 << 13 // a bucket of this size is sorted within the L2 cache
+	maxBuckets    = 1 << 9  // more streams than this would miss the cache while being filled
+	maxShares     = 64      // parts of the input that threads distribute
+)
+
+// A sorter brings entries into canonical form. It deals them into buckets of
+// consecutive rows, and sorts and merges each bucket alone.
+//
+// An entry's key holds, from the top, the lower node, the higher node, and one
+// bit that is set if the entry runs from the higher to the lower.
+type sorter struct {
+	*Edges
+	rules
+	nodeBits uint // of any node
+	rowBits  uint // a bucket has 2^rowBits rows
+	buckets  []bucket
+}
+
+// canonical validates e and returns its triangle, in borrowed buffers, and the number of repeated entries.
+func canonical(ctx context.Context, team par.Team, e *Edges, r rules) (t triangle, merged int, err error) {
+	m := len(e.From)
+	perEntry := 16.0 // a key, and its copy while it is sorted or its column afterwards
+	if e.Weight != nil || r.directed || r.duplicates == add || r.symmetrize == add {
+		perEntry += 16
+	}
+	release, err := memory.Reserve(ctx, perEntry*float64(m)+4*float64(e.N), "sorting the edges", "send a smaller graph")
+	if err != nil {
+		return t, 0, err
+	}
+	defer release()
+
+	s := sorter{Edges: e, rules: r, nodeBits: uint(bits.Len(uint(e.N - 1)))}
+	s.rowBits = s.nodeBits - min(s.nodeBits, uint(bits.Len(uint(min(m/bucketEntries, maxBuckets-1)))))
+	all := entries{keys: memory.Borrow[uint64](m)}
+	if e.Weight != nil {
+		all.weights = memory.Borrow[float64](m)
+	}
+	defer all.recycle()
+	if err := s.distribute(team, all); err != nil {
+		return t, 0, err
+	}
+	team.Each(len(s.buckets), func(_, i int) {
+		b := &s.buckets[i]
+		if b.err = context.Cause(ctx); b.err == nil {
+			b.sort(s.rowBits + s.nodeBits)
+			b.err = s.merge(b)
+		}
+	})
+	for _, b := range s.buckets {
+		if b.err != nil {
+			return t, 0, b.err
+		}
+		merged += b.merged
+	}
+	return s.gather(team), merged, nil
+}
+
+func (s *sorter) pair(key uint64) (low, high int) {
+	return int(key >> (s.nodeBits + 1)), int(key >> 1 & (1<<s.nodeBits - 1))
+}
+
+// distribute deals the entries into buckets that lie in all.
+func (s *sorter) distribute(team par.Team, all entries) error {
+	m, buckets := len(s.From), (s.N-1)>>s.rowBits+1
+	grain := max(4*bucketEntries, (m+maxShares-1)/maxShares)
+	shares := (m + grain - 1) / grain
+	next, invalid := make([]int32, shares*buckets), make([]int, shares)
+	team.For(m, grain, func(_, lo, hi int) {
+		invalid[lo/grain] = s.count(next[lo/grain*buckets:][:buckets], lo, hi)
+	})
+	for _, i := range invalid {
+		if i >= 0 {
+			return s.entryError(i)
+		}
+	}
+	s.buckets = make([]bucket, buckets)
+	var at int32
+	for b := range buckets {
+		first := at
+		for p := b; p < len(next); p += buckets {
+			next[p], at = at, at+next[p]
+		}
+		s.buckets[b].entries = all.slice(int(first), int(at))
+	}
+	team.For(m, grain, func(_, lo, hi int) { s.deal(all, next[lo/grain*buckets:][:buckets], lo, hi) })
+	return nil
+}
+
+// count adds the entries [lo, hi) to the sizes of their buckets. It returns the first invalid one, or −1.
+func (s *sorter) count(sizes []int32, lo, hi int) int {
+	to, n, shift := s.To[lo:hi], uint32(s.N), s.rowBits&31
+	for i, from := range s.From[lo:hi] {
+		a, b := uint32(from), uint32(to[i])
+		if a >= n || b >= n {
+			return lo + i
+		}
+		sizes[min(a, b)>>shift]++
+	}
+	if s.Weight != nil {
+		for i, w := range s.Weight[lo:hi] {
+			if !ValidWeight(w) {
+				return lo + i
+			}
+		}
+	}
+	return -1
+}
+
+func (s *sorter) deal(all entries, next []int32, lo, hi int) {
+	to, weights, rowBits, nodeBits := s.To[lo:hi], s.Weight, s.rowBits&63, s.nodeBits&63
+	for i, from := range s.From[lo:hi] {
+		// The sign of the difference orders the pair without a branch.
+		difference := int64(to[i]) - int64(from)
+		backward := difference >> 63
+		low, high := uint64(int64(from)+difference&backward), uint64(int64(to[i])-difference&backward)
+		at := next[low>>rowBits]
+		next[low>>rowBits] = at + 1
+		all.keys[at] = (low<<nodeBits|high)<<1 | uint64(backward&1)
+		if weights != nil {
+			all.weights[at] = weights[lo+i]
+		}
+	}
+}
+
+// gather joins the merged buckets.
+func (s *sorter) gather(team par.Team) triangle {
+	edges, weighted := 0, false
+	for i := range s.buckets {
+		b := &s.buckets[i]
+		b.first, edges, weighted = edges, edges+len(b.keys), weighted || b.weighted
+	}
+	t := triangle{ptr: memory.Borrow[int32](s.N + 1), col: memory.Borrow[int32](edges)}
+	if weighted {
+		t.weight = memory.Borrow[float64](edges)
+	}
+	t.ptr[0] = 0
+	team.Each(len(s.buckets), func(_, i int) { s.gatherBucket(t, i) })
+	return t
+}
+
+func (s *sorter) gatherBucket(t triangle, index int) {
+	b, firstRow := &s.buckets[index], index<<s.rowBits
+	ends := t.ptr[firstRow+1 : min(firstRow+1<<s.rowBits, s.N)+1]
+	clear(ends)
+	col := t.col[b.first:][:len(b.keys)]
+	for p, key := range b.keys {
+		low, high := s.pair(key)
+		col[p], ends[low-firstRow] = int32(high), int32(b.first+p+1)
+	}
+	end := int32(b.first)
+	for i := range ends {
+		end = max(end, ends[i]) // An empty row ends where the one before it does.
+		ends[i] = end
+	}
+	switch {
+	case b.weighted:
+		copy(t.weight[b.first:], b.weights)
+	case t.weight != nil:
+		fillOnes(t.weight[b.first:][:len(b.keys)])
+	}
+}

@@ -1,0 +1,161 @@
+// Package graph holds the validated, canonical, immutable graph: its id,
+// components and Laplacians.
+package graph
+
+import (
+	"context"
+	"math"
+
+	"github.com/eigenserve/eigenserve/api"
+	"github.com/eigenserve/eigenserve/internal/fault"
+	"github.com/eigenserve/eigenserve/internal/memory"
+	"github.com/eigenserve/eigenserve/internal/par"
+	"github.com/eigenserve/eigenserve/internal/sparse"
+)
+
+// A Graph is undirected, has at least one node, and has positive weights with
+// a finite sum of degrees. It is safe for concurrent use. The slices that its
+// methods return are shared and must not be changed.
+type Graph struct {
+	info       api.GraphInfo
+	nodes      *Nodes
+	adjacency  sparse.CSR[float64]
+	degrees    []float64
+	components Components
+	weighted   bool
+}
+
+// ID is the hash of the canonical graph, as 64 hexadecimal digits.
+func (g *Graph) ID() string { return g.info.ID }
+
+// N is the number of nodes.
+func (g *Graph) N() int { return g.info.NumNodes }
+
+// Info gives the graph's counts.
+func (g *Graph) Info() api.GraphInfo { return g.info }
+
+// Nodes gives the ids of the nodes. It is never nil.
+func (g *Graph) Nodes() *Nodes { return g.nodes }
+
+// Adjacency is the symmetric matrix A, with loops on its diagonal and no stored zero.
+func (g *Graph) Adjacency() *sparse.CSR[float64] { return &g.adjacency }
+
+// Degrees are the row sums of A, in which a loop counts once.
+func (g *Graph) Degrees() []float64 { return g.degrees }
+
+// Weighted reports whether any weight differs from 1.
+func (g *Graph) Weighted() bool { return g.weighted }
+
+// Components gives the connected components.
+func (g *Graph) Components() *Components { return &g.components }
+
+// Bytes is the memory that the graph holds.
+func (g *Graph) Bytes() int64 {
+	const fixed = 512
+	return fixed + g.adjacency.Bytes() + 8*int64(len(g.degrees)) + g.components.bytes() + g.nodes.Bytes()
+}
+
+// A triangle is the canonical form of the edges: the upper triangle of A by
+// rows, diagonal included, with columns ascending and no zero.
+type triangle struct {
+	ptr, col []int32
+	weight   []float64 // nil if, and only if, every weight is 1
+}
+
+func (t triangle) n() int { return len(t.ptr) - 1 }
+
+func (t triangle) recycle() {
+	memory.Return(t.ptr)
+	memory.Return(t.col)
+	memory.Return(t.weight)
+}
+
+// threadedSize is the number of nodes and edges below which waking a thread costs more than it saves.
+const threadedSize = 1 << 15
+
+// assemble derives a graph from its canonical form, which it does not keep.
+// It calls id beside its other work.
+func assemble(ctx context.Context, team par.Team, t triangle, nodes *Nodes, merged int, id func() string) (*Graph, error) {
+	n, m := t.n(), len(t.col)
+	if _, err := memory.Reserve(ctx, 28*float64(n)+24*float64(m), "the graph", "send a smaller one"); err != nil {
+		return nil, err
+	}
+	if n+m < threadedSize {
+		team = par.Serial
+	}
+	g := &Graph{nodes: nodes, weighted: t.weight != nil}
+	g.info = api.GraphInfo{NumNodes: n, NumEdges: m, MergedEdges: merged}
+	team.Each(3, func(_, task int) {
+		switch task {
+		case 0:
+			g.adjacency = t.mirror(team)
+		case 1:
+			g.components = t.components()
+		case 2:
+			g.info.ID = id()
+		}
+	})
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	g.sumDegrees(team)
+	if err := g.summarize(t); err != nil {
+		return nil, err
+	}
+	return g, nil
+}
+
+func (g *Graph) sumDegrees(team par.Team) {
+	a := &g.adjacency
+	g.degrees = memory.Make[float64](a.Rows)
+	team.For(a.Rows, rowGrain, func(_, lo, hi int) {
+		for i := lo; i < hi; i++ {
+			if g.weighted {
+				g.degrees[i] = sum(a.Val[a.Ptr[i]:a.Ptr[i+1]])
+			} else {
+				g.degrees[i] = float64(a.Ptr[i+1] - a.Ptr[i])
+			}
+		}
+	})
+}
+
+// summarize completes the counts. It checks the sum of the degrees, which
+// bounds every entry and eigenvalue of D − A.
+func (g *Graph) summarize(t triangle) error {
+	g.info.SelfLoops = 2*len(t.col) - g.adjacency.Entries()
+	g.info.Components = g.components.Count
+	for c := range g.components.Count {
+		if len(g.components.Members(c)) == 1 {
+			g.info.IsolatedNodes++
+		}
+	}
+	g.info.TotalWeight = float64(len(t.col))
+	if !g.weighted {
+		return nil
+	}
+	g.info.TotalWeight = sum(t.weight)
+	if sum(g.degrees) <= math.MaxFloat64 {
+		return nil
+	}
+	heaviest := 0
+	for i, d := range g.degrees {
+		if d > g.degrees[heaviest] {
+			heaviest = i
+		}
+	}
+	return fault.New(fault.Overflow, "", "the degrees add up to more than %.2g, the largest number, most of all at node %s; "+
+		"divide the weights by a common factor", math.MaxFloat64, g.nodes.Describe(heaviest))
+}
+
+// sum adds by halves, so that its rounding error grows with log(len(values)).
+func sum(values []float64) float64 {
+	if len(values) > 64 {
+		half := len(values) / 2
+		return sum(values[:half]) + sum(values[half:])
+	}
+	total := 0.0
+	for _, v := range values {
+		total += v
+	}
+	return total
+}

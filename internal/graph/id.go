@@ -1,0 +1,90 @@
+package graph
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+	"encoding/hex"
+	"slices"
+
+	"golang.org/x/sys/cpu"
+
+	"github.com/eigenserve/eigenserve/internal/memory"
+	"github.com/eigenserve/eigenserve/internal/par"
+)
+
+// Users keep ids, so nothing that enters one may ever change. docs/graphs.md
+// publishes the definition.
+const (
+	idPrefix = "eigenserve graph 1\n"
+	idChunk  = 1 << 20
+)
+
+// The canonical graph is these arrays, little-endian, in this order.
+const (
+	offsetsSection  = iota // int32: where each row of the triangle starts, and the last one ends
+	columnsSection         // int32
+	weightsSection         // float64; empty if all are 1
+	integersSection        // int64: the node ids, if all are integers and not 0..n−1
+	nameEndsSection        // uint32: where each id ends in the next section, if any is not an integer
+	namesSection           // UTF-8
+	sectionCount
+)
+
+func sections(t triangle, nodes *Nodes) [sectionCount][]byte {
+	s := [sectionCount][]byte{
+		offsetsSection:  littleEndian(t.ptr),
+		columnsSection:  littleEndian(t.col),
+		weightsSection:  littleEndian(t.weight),
+		integersSection: littleEndian(nodes.integers),
+	}
+	if nodes.IsText() {
+		s[nameEndsSection], s[namesSection] = littleEndian(nodes.names.ends), nodes.names.text
+	}
+	return s
+}
+
+// identify hashes the prefix, the length of each section as a uint64, and the
+// SHA-256 of each chunk of each section. The chunks let threads share the work.
+func identify(team par.Team, t triangle, nodes *Nodes) string {
+	root := append(make([]byte, 0, 320), idPrefix...)
+	chunks := make([][]byte, 0, sectionCount)
+	for _, section := range sections(t, nodes) {
+		root = binary.LittleEndian.AppendUint64(root, uint64(len(section)))
+		for at := 0; at < len(section); at += idChunk {
+			chunks = append(chunks, section[at:min(at+idChunk, len(section))])
+		}
+	}
+	root = append(root, make([]byte, sha256.Size*len(chunks))...)
+	digests := root[len(root)-sha256.Size*len(chunks):]
+	team.Each(len(chunks), func(_, i int) {
+		digest := sha256.Sum256(chunks[i])
+		copy(digests[i*sha256.Size:], digest[:])
+	})
+	digest := sha256.Sum256(root)
+	return hex.EncodeToString(digest[:])
+}
+
+// IsID reports whether text has the form of a graph id.
+func IsID(text string) bool {
+	for _, c := range []byte(text) {
+		if (c < '0' || c > '9') && (c < 'a' || c > 'f') {
+			return false
+		}
+	}
+	return len(text) == 2*sha256.Size
+}
+
+// littleEndian returns the bytes of values, which on most machines is no copy.
+func littleEndian[T memory.Number](values []T) []byte {
+	if cpu.IsBigEndian {
+		values = slices.Clone(values)
+		swapBytes(values)
+	}
+	return memory.Bytes(values)
+}
+
+func swapBytes[T memory.Number](values []T) {
+	for i := range values {
+		slices.Reverse(memory.Bytes(values[i : i+1]))
+	}
+}
