@@ -31,7 +31,7 @@ func Gemm[T Float](team par.Team, opA, opB Op, alpha T, a, b Matrix[T], beta T, 
 type product[T Float] struct {
 	m, n, k     int
 	alpha, beta T
-	a, b, c     kernel.Block[T]
+	a, b, c     kernel.Strided[T]
 }
 
 func newProduct[T Float](opA, opB Op, alpha T, a, b Matrix[T], beta T, c Matrix[T]) product[T] {
@@ -50,11 +50,11 @@ func (m Matrix[T]) shape(op Op) (rows, cols int) {
 	return m.Rows, m.Cols
 }
 
-func (m Matrix[T]) block(op Op) kernel.Block[T] {
+func (m Matrix[T]) block(op Op) kernel.Strided[T] {
 	if op == Transposed {
-		return kernel.Block[T]{Data: m.Data, Row: 1, Col: m.Stride}
+		return kernel.Strided[T]{Data: m.Data, Row: 1, Col: m.Stride}
 	}
-	return kernel.Block[T]{Data: m.Data, Row: m.Stride, Col: 1}
+	return kernel.Strided[T]{Data: m.Data, Row: m.Stride, Col: 1}
 }
 
 // part is the product that gives the rows×cols block of c at (i, j), cut to c's size.

@@ -14,7 +14,7 @@ func (p *product[T]) narrow() bool {
 // runDots computes each element of c as a dot product, which reads a once and in order.
 func (p *product[T]) runDots() {
 	step := evenStep(p.k, 8<<10, 64)
-	var columns kernel.Block[T]
+	var columns kernel.Strided[T]
 	if p.b.Row != 1 {
 		columns.Row, columns.Col = paddedStride[T](step), 1
 		columns.Data = scratch[T](p.n * columns.Row)
@@ -45,7 +45,7 @@ func (p *product[T]) betterTransposed() bool {
 func (p *product[T]) runTransposed() {
 	side := kernel.PanelBytes() / (2 * SizeOf[T]() * min(p.m, p.n))
 	rows, cols := evenStep(p.m, side, 64), evenStep(p.n, side, 64)
-	ct := kernel.Block[T]{Row: rows, Col: 1}
+	ct := kernel.Strided[T]{Row: rows, Col: 1}
 	if rows >= 64 {
 		ct.Row = paddedStride[T](rows)
 	}

@@ -73,7 +73,7 @@ func (p *product[T]) shareDepth(team par.Team, tasks int) {
 		part, q := *p, task*step
 		part.k, part.a, part.b = min(step, p.k-q), p.a.From(0, q), p.b.From(q, 0)
 		if task > 0 {
-			part.beta, part.c = 0, kernel.Block[T]{Data: sums[(task-1)*size:], Row: p.n, Col: 1}
+			part.beta, part.c = 0, kernel.Strided[T]{Data: sums[(task-1)*size:], Row: p.n, Col: 1}
 		}
 		part.run()
 	})

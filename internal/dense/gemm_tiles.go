@@ -54,7 +54,7 @@ func (p *product[T]) blocking() blocking {
 // runTiles computes the product by register tiles. beta is 0 or 1.
 func (p *product[T]) runTiles() {
 	plan, panel := p.blocking(), kernel.PanelWidth[T]()
-	var packedA kernel.Block[T]
+	var packedA kernel.Strided[T]
 	var packedB []T
 	if plan.packA {
 		packedA.Row, packedA.Col = paddedStride[T](plan.depth), 1
@@ -86,7 +86,7 @@ func (p *product[T]) runTiles() {
 }
 
 // pack copies a rows×cols block into buffer, in the order in which tiles read it.
-func pack[T Float](rows, cols int, b kernel.Block[T], buffer []T) kernel.Panels[T] {
+func pack[T Float](rows, cols int, b kernel.Strided[T], buffer []T) kernel.Panels[T] {
 	panel := kernel.PanelWidth[T]()
 	stride := min(panel, roundUp(cols, kernel.Lanes[T]()))
 	together := rows
@@ -95,7 +95,7 @@ func pack[T Float](rows, cols int, b kernel.Block[T], buffer []T) kernel.Panels[
 	}
 	for q := 0; q < rows; q += together {
 		for j := 0; j < cols; j += panel {
-			dst := kernel.Block[T]{Data: buffer[j*rows+q*stride:], Row: stride, Col: 1}
+			dst := kernel.Strided[T]{Data: buffer[j*rows+q*stride:], Row: stride, Col: 1}
 			kernel.Copy(min(together, rows-q), min(panel, cols-j), dst, b.From(q, j))
 		}
 	}

@@ -2,20 +2,20 @@ package kernel
 
 import "unsafe"
 
-// A Block is a matrix whose element (i, j) is Data[i*Row+j*Col]. Neither stride is negative.
-type Block[T Float] struct {
+// A Strided is a matrix whose element (i, j) is Data[i*Row+j*Col]. Neither stride is negative.
+type Strided[T Float] struct {
 	Data     []T
 	Row, Col int
 }
 
 // From returns the block that starts at element (i, j).
-func (b Block[T]) From(i, j int) Block[T] { return Block[T]{b.Data[i*b.Row+j*b.Col:], b.Row, b.Col} }
+func (b Strided[T]) From(i, j int) Strided[T] { return Strided[T]{b.Data[i*b.Row+j*b.Col:], b.Row, b.Col} }
 
 // Transposed returns the same data with rows and columns exchanged.
-func (b Block[T]) Transposed() Block[T] { return Block[T]{b.Data, b.Col, b.Row} }
+func (b Strided[T]) Transposed() Strided[T] { return Strided[T]{b.Data, b.Col, b.Row} }
 
 // first returns the address of the block, and panics unless it has rows×cols elements.
-func (b Block[T]) first(rows, cols int) *T {
+func (b Strided[T]) first(rows, cols int) *T {
 	if min(rows, cols) < 1 || min(b.Row, b.Col) < 0 || (rows-1)*b.Row+(cols-1)*b.Col >= len(b.Data) {
 		panic("kernel: a block is empty or reaches outside its slice")
 	}
@@ -23,7 +23,7 @@ func (b Block[T]) first(rows, cols int) *T {
 }
 
 // firstOfRows is first for a block whose rows must be contiguous.
-func (b Block[T]) firstOfRows(rows, cols int) *T {
+func (b Strided[T]) firstOfRows(rows, cols int) *T {
 	if b.Col != 1 && cols > 1 {
 		panic("kernel: a block's rows are not contiguous")
 	}
@@ -32,7 +32,7 @@ func (b Block[T]) firstOfRows(rows, cols int) *T {
 
 // Copy sets dst, whose rows are contiguous, to src, whose rows or columns are.
 // They do not overlap.
-func Copy[T Float](rows, cols int, dst, src Block[T]) {
+func Copy[T Float](rows, cols int, dst, src Strided[T]) {
 	to := dst.firstOfRows(rows, cols)
 	if src.Col == 1 {
 		copyBlock(rows, cols, src.first(rows, cols), src.Row, to, dst.Row)

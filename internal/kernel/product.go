@@ -23,18 +23,18 @@ func (b Panels[T]) first(rows, cols int) *T {
 	if b.Panel < width {
 		panic("kernel: panels overlap")
 	}
-	return Block[T]{b.Data, b.Row, 1}.first(rows, last*(b.Panel-width)+cols)
+	return Strided[T]{b.Data, b.Row, 1}.first(rows, last*(b.Panel-width)+cols)
 }
 
 // Multiply sets the m×n block c, whose rows are contiguous, to alpha·a·b, or
 // adds that to it. a is m×k and b is k×n, and none of them is empty.
-func Multiply[T Float](m, n, k int, alpha T, a Block[T], b Panels[T], add bool, c Block[T]) {
+func Multiply[T Float](m, n, k int, alpha T, a Strided[T], b Panels[T], add bool, c Strided[T]) {
 	multiply(m, n, k, alpha, a.first(m, k), a.Row, a.Col, b.first(k, n), b.Row, b.Panel, b.Ahead, add, c.firstOfRows(m, n), c.Row)
 }
 
 // Dots is Multiply with the vectors laid along k, for a c too narrow to fill
 // them. The rows of a and the columns of b are contiguous.
-func Dots[T Float](m, n, k int, alpha T, a, b Block[T], add bool, c Block[T]) {
+func Dots[T Float](m, n, k int, alpha T, a, b Strided[T], add bool, c Strided[T]) {
 	for j, width := 0, sets[active].tileVectors; j < n; j += width {
 		cols := min(width, n-j)
 		columns := b.From(0, j).Transposed().firstOfRows(cols, k)
