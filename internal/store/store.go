@@ -1,0 +1,194 @@
+// Package store keeps durable, checksummed bytes under a key: in a folder, in
+// an S3 bucket or in memory.
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/eigenserve/eigenserve/internal/fault"
+)
+
+// The failures that a caller handles itself. Any other failure of a store is a
+// fault.Unavailable, whose Detail is fit for clients and whose Error is for logs.
+var (
+	ErrNotFound = errors.New("no such object")
+	ErrDamaged  = errors.New("the stored object is damaged")
+)
+
+// A Store is safe for concurrent use, also by several processes. A key is a
+// list of names joined by "/", such as "graphs/ID". An error from a write or
+// read function is returned as it is, unless the store caused it.
+type Store interface {
+	// Put stores what write writes. The object appears whole or not at all,
+	// and is durable when Put returns. Of simultaneous writers, one wins.
+	Put(ctx context.Context, key string, write func(io.Writer) error) error
+
+	// Get hands read the object. Bytes are checked before read sees them, and
+	// the ones that it leaves are checked afterwards.
+	Get(ctx context.Context, key string, read func(r io.Reader, size int64) error) error
+
+	// Stat describes an object without checking it.
+	Stat(ctx context.Context, key string) (Entry, error)
+
+	// List returns, in byte order, the first limit keys that start with prefix
+	// and sort after after. A limit of 0 lists them all.
+	List(ctx context.Context, prefix, after string, limit int) ([]Entry, error)
+
+	// Delete removes an object. It is no error if there is none.
+	Delete(ctx context.Context, key string) error
+}
+
+// An Entry describes an object.
+type Entry struct {
+	Key      string
+	Size     int64 // of the bytes that were put
+	Modified time.Time
+}
+
+// Open returns the store at location: "memory[?limit=SIZE]",
+// "s3://bucket[/prefix][?options]", or a folder, which is made if need be.
+func Open(ctx context.Context, location string) (Store, error) {
+	m, err := openMedium(ctx, location)
+	if err != nil {
+		return nil, err
+	}
+	return checked{m}, nil
+}
+
+func openMedium(ctx context.Context, location string) (medium, error) {
+	name, options, _ := strings.Cut(location, "?")
+	scheme, _, isURL := strings.Cut(location, "://")
+	switch {
+	case name == "memory":
+		return openMemory(options)
+	case isURL && strings.EqualFold(scheme, "s3"):
+		return openBucket(ctx, location)
+	case isURL:
+		return nil, fmt.Errorf("a store cannot be a %s:// address; give a folder, s3://bucket or memory", scheme)
+	case location == "":
+		return nil, errors.New("the store's location is empty; give a folder, s3://bucket or memory")
+	}
+	return openFolder(location)
+}
+
+// A medium holds raw bytes under valid keys. Its sizes include the envelope.
+type medium interface {
+	put(ctx context.Context, key string, write func(io.Writer) error) error
+	open(ctx context.Context, key string) (r io.ReadCloser, size int64, err error)
+	stat(ctx context.Context, key string) (Entry, error)
+	list(ctx context.Context, prefix, after string, limit int) ([]Entry, error)
+	remove(ctx context.Context, key string) error
+}
+
+// checked makes a Store of a medium: it adds the key rules, the envelope and the errors.
+type checked struct{ medium medium }
+
+func (s checked) Put(ctx context.Context, key string, write func(io.Writer) error) error {
+	if err := admit(ctx, key); err != nil {
+		return err
+	}
+	var callerErr error
+	err := s.medium.put(ctx, key, func(w io.Writer) error {
+		envelope := newSealer(ctx, w, key)
+		defer envelope.release()
+		if err := write(envelope); err != nil && envelope.err == nil {
+			callerErr = err
+			return err
+		}
+		return envelope.finish()
+	})
+	if callerErr != nil {
+		return callerErr
+	}
+	return explain(ctx, "write", key, err)
+}
+
+func (s checked) Get(ctx context.Context, key string, read func(io.Reader, int64) error) error {
+	if err := admit(ctx, key); err != nil {
+		return err
+	}
+	raw, size, err := s.medium.open(ctx, key)
+	if err != nil {
+		return explain(ctx, "read", key, err)
+	}
+	defer raw.Close()
+	envelope := newOpener(ctx, raw, size, key)
+	defer envelope.release()
+	if envelope.err != nil {
+		return explain(ctx, "read", key, envelope.err)
+	}
+
+	callerErr := read(envelope, payloadSize(size))
+	// A cut-off object has a wrong size, which read may trip over before it
+	// meets the damage. Only a refusal for lack of room needs no second look.
+	if code := fault.CodeOf(callerErr); code != fault.Busy && code != fault.TooLarge {
+		envelope.drain()
+	}
+	if envelope.err != nil {
+		return explain(ctx, "read", key, envelope.err)
+	}
+	return callerErr
+}
+
+func (s checked) Stat(ctx context.Context, key string) (Entry, error) {
+	if err := admit(ctx, key); err != nil {
+		return Entry{}, err
+	}
+	entry, err := s.medium.stat(ctx, key)
+	entry.Size = payloadSize(entry.Size)
+	return entry, explain(ctx, "look up", key, err)
+}
+
+func (s checked) List(ctx context.Context, prefix, after string, limit int) ([]Entry, error) {
+	// A prefix is valid if some key starts with it.
+	if err := admit(ctx, prefix+"x"); err != nil {
+		return nil, err
+	}
+	entries, err := s.medium.list(ctx, prefix, after, limit)
+	if err != nil {
+		return nil, explain(ctx, "list", prefix, err)
+	}
+	for i := range entries {
+		entries[i].Size = payloadSize(entries[i].Size)
+	}
+	return entries, nil
+}
+
+func (s checked) Delete(ctx context.Context, key string) error {
+	if err := admit(ctx, key); err != nil {
+		return err
+	}
+	return explain(ctx, "delete", key, s.medium.remove(ctx, key))
+}
+
+// admit refuses a call that is already cancelled or whose key is not valid.
+func admit(ctx context.Context, key string) error {
+	if !validKey(key) {
+		return fault.New(fault.Invalid, "", "%s cannot name a stored object; use letters, digits, '-', '_' and inner dots", fault.Quote(key))
+	}
+	return context.Cause(ctx)
+}
+
+// explain turns a medium's error into the Store's. The cause is kept as text
+// only, so that a time-out of the medium is not taken for the caller's own.
+func explain(ctx context.Context, action, key string, err error) error {
+	switch {
+	case err == nil:
+		return nil
+	case errors.Is(err, ErrNotFound), errors.Is(err, ErrDamaged):
+		return fmt.Errorf("%s: %w", key, err)
+	case ctx.Err() != nil:
+		return context.Cause(ctx)
+	}
+	detail := "the store is failing; retry shortly"
+	if errors.Is(err, errFull) || errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
+		detail = "the store is full; delete graphs or models that are no longer needed, or give it more room"
+	}
+	return fmt.Errorf("%w (%s %s: %s)", fault.New(fault.Unavailable, "", "%s", detail), action, key, err.Error())
+}
