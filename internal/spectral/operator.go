@@ -1,0 +1,107 @@
+package spectral
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"github.com/eigenserve/eigenserve/internal/graph"
+	"github.com/eigenserve/eigenserve/internal/memory"
+	"github.com/eigenserve/eigenserve/internal/par"
+	"github.com/eigenserve/eigenserve/internal/sparse"
+)
+
+// An Operator is a Laplacian made ready for repeated products. It is immutable.
+type Operator struct {
+	// Matrix is L/Scale, in a node order of its own.
+	Matrix *sparse.Local[float64]
+	// Scale is a power of two that brings the entries near 1, so that no
+	// product leaves the range of floats. It is 1 for the normalized Laplacian.
+	Scale float64
+	// Lower and Upper are sure bounds on the λmax of L. Lower is 0 only if L is.
+	// Upper is positive, and but for the faintest spectra at most twice Lower.
+	Lower, Upper float64
+}
+
+// NewOperator orders the nodes of g and bounds the spectrum of its Laplacian.
+func NewOperator(ctx context.Context, team par.Team, g *graph.Graph, kind graph.Kind) (*Operator, error) {
+	l, err := g.Laplacian(ctx, team, kind)
+	if err != nil {
+		return nil, err
+	}
+	release, err := memory.Reserve(ctx, 24*float64(g.N()), "bounding the spectrum", "use a smaller graph")
+	if err != nil {
+		return nil, err
+	}
+	op, diagonal := &Operator{Scale: 1}, make([]float64, g.N())
+	largest := maxOverRows(team, l, func(i int, _ []int32, vals []float64) float64 {
+		diagonal[i] = slices.Max(vals)
+		return diagonal[i]
+	})
+	if kind == graph.Combinatorial && largest > 0 {
+		op.Scale = math.Ldexp(1, math.Ilogb(largest))
+	}
+	// (L²)ᵢᵢ/Lᵢᵢ is a Rayleigh quotient.
+	lower := maxOverRows(team, l, func(i int, _ []int32, vals []float64) float64 {
+		squares := 0.0
+		for p, v := range vals {
+			vals[p] = v / op.Scale
+			if v != 0 && diagonal[i] > 0 {
+				squares += v / diagonal[i] * vals[p]
+			}
+		}
+		return squares
+	})
+	upper := 2 * largest / op.Scale // L ≼ 2·diag(L)
+	if kind == graph.Combinatorial {
+		upper = tightenUpper(ctx, team, l, lower, upper)
+	}
+	release()
+	if op.Matrix, err = sparse.Localize(ctx, team, l); err != nil {
+		return nil, err
+	}
+	const faintest = 0x1p-20
+	rounding := float64(op.Matrix.LongestRow()+4) * 0x1p-52
+	op.Lower, op.Upper = lower*(1-rounding)*op.Scale, min(max(upper*(1+rounding), faintest)*op.Scale, math.MaxFloat64)
+	if kind == graph.Normalized {
+		op.Upper = min(op.Upper, 2)
+	}
+	return op, nil
+}
+
+// Bytes is the size of the operator.
+func (op *Operator) Bytes() int64 { return op.Matrix.Bytes() }
+
+// tightenUpper uses that λmax ≤ maxᵢ (|L|·v)ᵢ/vᵢ for every positive v (Collatz
+// and Wielandt), along a few steps of the power method.
+func tightenUpper(ctx context.Context, team par.Team, l *sparse.CSR[float64], lower, upper float64) float64 {
+	const steps, closeEnough, leastEntry = 5, 1.1, 1e-100
+	v, next := slices.Repeat([]float64{1}, l.Rows), make([]float64, l.Rows)
+	for step := 0; step < steps && upper > closeEnough*lower && ctx.Err() == nil; step++ {
+		upper = min(upper, maxOverRows(team, l, func(i int, cols []int32, vals []float64) float64 {
+			sum := 0.0
+			for p, j := range cols {
+				sum += math.Abs(vals[p]) * v[j]
+			}
+			next[i] = max(sum, leastEntry)
+			return sum / v[i]
+		}))
+		v, next = next, v
+	}
+	return upper
+}
+
+// maxOverRows is the largest value of f on the rows that have entries, or 0.
+func maxOverRows(team par.Team, l *sparse.CSR[float64], f func(i int, cols []int32, vals []float64) float64) float64 {
+	largest := make([]float64, team.Size())
+	team.For(l.Rows, 1<<12, func(worker, lo, hi int) {
+		most := largest[worker]
+		for i := lo; i < hi; i++ {
+			if cols, vals := l.Row(i); len(cols) > 0 {
+				most = max(most, f(i, cols, vals))
+			}
+		}
+		largest[worker] = most
+	})
+	return slices.Max(largest)
+}
