@@ -38,7 +38,7 @@ func (p *product[T]) betterTransposed() bool {
 	if p.k < 32 {
 		return false
 	}
-	return p.a.Col != 1 && p.n <= fewRows && p.m >= 4*p.n || p.b.Col != 1 && p.a.Col == 1 && p.m <= 2*fewRows && p.n >= 4*p.m
+	return p.a.Col != 1 && p.n <= 4*kernel.TileRows && p.m >= 4*p.n || p.b.Col != 1 && p.a.Col == 1 && p.m <= 64 && p.n >= 4*p.m
 }
 
 // runTransposed computes cᵀ block by block, and moves each block into c.

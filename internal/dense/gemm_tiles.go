@@ -5,21 +5,17 @@ import (
 	"github.com/eigenserve/eigenserve/internal/memory"
 )
 
-var (
-	// maxDepth is the most terms that a tile sums between two visits to c.
-	maxDepth = 256
-	// streamDepth is the number of rows of a large b that are read side by side when it is not packed.
-	streamDepth = 16
+const (
+	// usualDepth is the number of terms that a tile sums between two visits to c.
+	usualDepth = 256
+	// streamDepth is the number of rows of a b in main memory that are read side by side.
+	streamDepth = 32
 	// rowsPerCall bounds a kernel call, and the part of a that is packed at once.
 	rowsPerCall = 16 * kernel.TileRows
-	// Up to fewRows rows of c, a copy of b costs more than it saves.
-	fewRows = 24
+	// rowsAhead is how many rows ahead b is prefetched.
+	rowsAhead = 8
 	// nearBytes is about the size of the first-level cache.
-	nearBytes   = 32 << 10
-	packA       = 4
-	aheadPacked = 8
-	aheadStream = 2
-	compactRows = 256
+	nearBytes = 32 << 10
 )
 
 // A blocking says how runTiles cuts a product, and which operands it copies.
@@ -30,25 +26,41 @@ type blocking struct {
 }
 
 func (p *product[T]) blocking() blocking {
-	size, panel := SizeOf[T](), kernel.PanelWidth[T]()
-	plan := blocking{depth: evenStep(p.k, maxDepth, 8), ahead: aheadPacked * p.b.Row}
+	size, panel, budget := SizeOf[T](), kernel.PanelWidth[T](), kernel.PanelBytes()
+	plan := blocking{depth: evenStep(p.k, p.depthLimit(), 8), width: p.n, ahead: rowsAhead * p.b.Row}
 	switch extent := plan.depth * p.b.Row * size; {
 	case p.b.Col != 1 && p.n > 1:
 		plan.packB = true
-	case extent <= nearBytes, p.b.Row <= panel:
-	case p.m <= fewRows && p.n > 4*panel:
-		plan.depth, plan.ahead = evenStep(p.k, streamDepth, 1), aheadStream*panel
-		plan.width = evenStep(p.n, kernel.PanelBytes()/(2*size*(p.m+streamDepth)), panel)
-		return plan
+	case extent <= nearBytes || p.b.Row <= panel: // b is as good as packed.
+		if p.a.Col != 1 {
+			plan.ahead = max(plan.ahead, nearBytes/4/size)
+		}
+	case p.n > 4*panel && (p.m <= kernel.TileRows || p.m <= 128 && p.k*p.n*size > 4*budget):
+		// Few rows of c cannot repay a copy of a large b: stream b, and keep c in cache.
+		plan.depth, plan.ahead = evenStep(p.k, streamDepth, 1), panel
+		budget = budget * plan.depth / (2 * (p.m + plan.depth))
 	default:
-		plan.packB = p.m > compactRows || p.m > fewRows && extent > kernel.PanelBytes()
+		plan.packB = p.m > 256 || p.m > 4*kernel.TileRows && extent > budget
 	}
-	plan.width = p.n
-	if plan.depth*p.n*size > kernel.PanelBytes() {
-		plan.width = evenStep(p.n, kernel.PanelBytes()/(size*plan.depth), panel)
+	if plan.depth*p.n*size > budget {
+		plan.width = evenStep(p.n, budget/(size*plan.depth), panel)
 	}
-	plan.packA = p.a.Col != 1 && plan.depth*p.a.Col*size > kernel.PanelBytes()/2 && plan.width >= packA*panel
+	// A strip of a transposed a takes a line from each row. At this stride they share one cache set.
+	plan.packA = p.a.Col*size%4096 == 0 && plan.depth > streamDepth && plan.width > panel
 	return plan
+}
+
+// depthLimit is the most terms that a tile should sum between two visits to c.
+func (p *product[T]) depthLimit() int {
+	switch {
+	case p.k <= usualDepth:
+		return usualDepth
+	case p.a.Col == 1 && p.b.Row <= 2*kernel.PanelWidth[T](): // b is small, so read a in long runs.
+		return max(usualDepth, min(4096, kernel.PanelBytes()/(2*max(p.n, p.b.Row)*SizeOf[T]())))
+	case p.a.Col != 1 && max(p.m, p.n) <= 128: // Both stream, and short blocks let the reading overlap the sums.
+		return 64
+	}
+	return usualDepth
 }
 
 // runTiles computes the product by register tiles. beta is 0 or 1.
@@ -91,7 +103,7 @@ func pack[T Float](rows, cols int, b kernel.Strided[T], buffer []T) kernel.Panel
 	stride := min(panel, roundUp(cols, kernel.Lanes[T]()))
 	together := rows
 	if b.Col == 1 {
-		together = streamDepth
+		together = streamDepth / 2 // so that b is read along its rows
 	}
 	for q := 0; q < rows; q += together {
 		for j := 0; j < cols; j += panel {
@@ -99,7 +111,7 @@ func pack[T Float](rows, cols int, b kernel.Strided[T], buffer []T) kernel.Panel
 			kernel.Copy(min(together, rows-q), min(panel, cols-j), dst, b.From(q, j))
 		}
 	}
-	return kernel.Panels[T]{Data: buffer, Row: stride, Panel: rows * panel, Ahead: aheadPacked * stride}
+	return kernel.Panels[T]{Data: buffer, Row: stride, Panel: rows * panel, Ahead: rowsAhead * stride}
 }
 
 // paddedStride is an odd number of cache lines that holds cols elements, so

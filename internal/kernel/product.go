@@ -29,7 +29,11 @@ func (b Panels[T]) first(rows, cols int) *T {
 // Multiply sets the m×n block c, whose rows are contiguous, to alpha·a·b, or
 // adds that to it. a is m×k and b is k×n, and none of them is empty.
 func Multiply[T Float](m, n, k int, alpha T, a Strided[T], b Panels[T], add bool, c Strided[T]) {
-	multiply(m, n, k, alpha, a.first(m, k), a.Row, a.Col, b.first(k, n), b.Row, b.Panel, b.Ahead, add, c.firstOfRows(m, n), c.Row)
+	ahead := TileRows * a.Row // the next strip
+	if a.Col == 1 {
+		ahead = max(ahead, 1024) // Short strips pass faster than memory answers.
+	}
+	multiply(m, n, k, alpha, a.first(m, k), a.Row, a.Col, ahead, b.first(k, n), b.Row, b.Panel, b.Ahead, add, c.firstOfRows(m, n), c.Row)
 }
 
 // Dots is Multiply with the vectors laid along k, for a c too narrow to fill
@@ -42,7 +46,7 @@ func Dots[T Float](m, n, k int, alpha T, a, b Strided[T], add bool, c Strided[T]
 	}
 }
 
-func multiplyGo[T Float](m, n, k int, alpha T, a *T, aRow, aCol int, b *T, bRow, bPanel, _ int, add bool, c *T, cRow int) {
+func multiplyGo[T Float](m, n, k int, alpha T, a *T, aRow, aCol, _ int, b *T, bRow, bPanel, _ int, add bool, c *T, cRow int) {
 	width := PanelWidth[T]()
 	for i := range m {
 		left := span(a, i*aRow, (k-1)*aCol+1)

@@ -4,32 +4,32 @@
 
 package kernel
 
-func multiply[T Float](m, n, k int, alpha T, a *T, aRow, aCol int, b *T, bRow, bPanel, bAhead int, add bool, c *T, cRow int) {
+func multiply[T Float](m, n, k int, alpha T, a *T, aRow, aCol, aAhead int, b *T, bRow, bPanel, bAhead int, add bool, c *T, cRow int) {
 	switch {
 	case active == avx512 && !single[T]():
-		multiplyAVX512F64(m, n, k, as[float64](alpha), as[*float64](a), aRow, aCol, as[*float64](b), bRow, bPanel, bAhead, add, as[*float64](c), cRow)
+		multiplyAVX512F64(m, n, k, as[float64](alpha), as[*float64](a), aRow, aCol, aAhead, as[*float64](b), bRow, bPanel, bAhead, add, as[*float64](c), cRow)
 	case active == avx512 && single[T]():
-		multiplyAVX512F32(m, n, k, as[float32](alpha), as[*float32](a), aRow, aCol, as[*float32](b), bRow, bPanel, bAhead, add, as[*float32](c), cRow)
+		multiplyAVX512F32(m, n, k, as[float32](alpha), as[*float32](a), aRow, aCol, aAhead, as[*float32](b), bRow, bPanel, bAhead, add, as[*float32](c), cRow)
 	case active == avx2 && !single[T]():
-		multiplyAVX2F64(m, n, k, as[float64](alpha), as[*float64](a), aRow, aCol, as[*float64](b), bRow, bPanel, bAhead, add, as[*float64](c), cRow)
+		multiplyAVX2F64(m, n, k, as[float64](alpha), as[*float64](a), aRow, aCol, aAhead, as[*float64](b), bRow, bPanel, bAhead, add, as[*float64](c), cRow)
 	case active == avx2 && single[T]():
-		multiplyAVX2F32(m, n, k, as[float32](alpha), as[*float32](a), aRow, aCol, as[*float32](b), bRow, bPanel, bAhead, add, as[*float32](c), cRow)
+		multiplyAVX2F32(m, n, k, as[float32](alpha), as[*float32](a), aRow, aCol, aAhead, as[*float32](b), bRow, bPanel, bAhead, add, as[*float32](c), cRow)
 	default:
-		multiplyGo(m, n, k, alpha, a, aRow, aCol, b, bRow, bPanel, bAhead, add, c, cRow)
+		multiplyGo(m, n, k, alpha, a, aRow, aCol, aAhead, b, bRow, bPanel, bAhead, add, c, cRow)
 	}
 }
 
 //go:noescape
-func multiplyAVX512F64(m, n, k int, alpha float64, a *float64, aRow, aCol int, b *float64, bRow, bPanel, bAhead int, add bool, c *float64, cRow int)
+func multiplyAVX512F64(m, n, k int, alpha float64, a *float64, aRow, aCol, aAhead int, b *float64, bRow, bPanel, bAhead int, add bool, c *float64, cRow int)
 
 //go:noescape
-func multiplyAVX512F32(m, n, k int, alpha float32, a *float32, aRow, aCol int, b *float32, bRow, bPanel, bAhead int, add bool, c *float32, cRow int)
+func multiplyAVX512F32(m, n, k int, alpha float32, a *float32, aRow, aCol, aAhead int, b *float32, bRow, bPanel, bAhead int, add bool, c *float32, cRow int)
 
 //go:noescape
-func multiplyAVX2F64(m, n, k int, alpha float64, a *float64, aRow, aCol int, b *float64, bRow, bPanel, bAhead int, add bool, c *float64, cRow int)
+func multiplyAVX2F64(m, n, k int, alpha float64, a *float64, aRow, aCol, aAhead int, b *float64, bRow, bPanel, bAhead int, add bool, c *float64, cRow int)
 
 //go:noescape
-func multiplyAVX2F32(m, n, k int, alpha float32, a *float32, aRow, aCol int, b *float32, bRow, bPanel, bAhead int, add bool, c *float32, cRow int)
+func multiplyAVX2F32(m, n, k int, alpha float32, a *float32, aRow, aCol, aAhead int, b *float32, bRow, bPanel, bAhead int, add bool, c *float32, cRow int)
 
 func dots[T Float](m, n, k int, alpha T, a *T, aRow int, b *T, bRow int, add bool, c *T, cRow int) {
 	switch {

@@ -4,10 +4,10 @@
 
 package kernel
 
-func multiply[T Float](m, n, k int, alpha T, a *T, aRow, aCol int, b *T, bRow, bPanel, bAhead int, add bool, c *T, cRow int) {
+func multiply[T Float](m, n, k int, alpha T, a *T, aRow, aCol, aAhead int, b *T, bRow, bPanel, bAhead int, add bool, c *T, cRow int) {
 	switch {
 	default:
-		multiplyGo(m, n, k, alpha, a, aRow, aCol, b, bRow, bPanel, bAhead, add, c, cRow)
+		multiplyGo(m, n, k, alpha, a, aRow, aCol, aAhead, b, bRow, bPanel, bAhead, add, c, cRow)
 	}
 }
 

@@ -8,7 +8,7 @@ import (
 func init() {
 	family("product",
 		Kernel{Name: "multiply", Emit: multiply,
-			Signature: "func(m, n, k int, alpha T, a *T, aRow, aCol int, b *T, bRow, bPanel, bAhead int, add bool, c *T, cRow int)"},
+			Signature: "func(m, n, k int, alpha T, a *T, aRow, aCol, aAhead int, b *T, bRow, bPanel, bAhead int, add bool, c *T, cRow int)"},
 		Kernel{Name: "dots", Emit: dots,
 			Signature: "func(m, n, k int, alpha T, a *T, aRow int, b *T, bRow int, add bool, c *T, cRow int)"},
 	)
@@ -36,7 +36,7 @@ type tiler struct {
 func multiply(a *Asm) {
 	t := tiler{
 		Asm: a, aRow: a.Stride("aRow"), aCol: a.Stride("aCol"), bRow: a.Stride("bRow"), cRow: a.Stride("cRow"),
-		bAhead: a.Stride("bAhead"), aAhead: a.GP64(), panel: a.GP64(), corner: a.GP64(), columns: a.GP64(),
+		bAhead: a.Stride("bAhead"), aAhead: a.Stride("aAhead"), panel: a.GP64(), corner: a.GP64(), columns: a.GP64(),
 	}
 	a.MOVQ(a.Stride("bPanel"), a.Arg("bPanel"))
 	strip := a.NewLabel("strip")
@@ -44,7 +44,6 @@ func multiply(a *Asm) {
 	a.MOVQ(a.Arg("b"), t.panel)
 	a.MOVQ(a.Arg("c"), t.corner)
 	a.MOVQ(a.Arg("n"), t.columns)
-	a.IMUL3Q(Const(tileRows), t.aRow, t.aAhead)
 	a.Switch(a.Arg("m"), 1, tileRows, 1, t.strip)
 	a.advance("a", tileRows, t.aRow)
 	a.advance("c", tileRows, t.cRow)
@@ -65,7 +64,6 @@ func (t tiler) strip(rows int) {
 		t.tile(rows, full, nil)
 		t.ADDQ(t.Arg("bPanel"), t.panel)
 		t.ADDQ(Const(full*t.Bytes), t.corner)
-		t.ADDQ(t.aRow, t.aAhead) // Each tile prefetches one row of the next strip.
 	})
 	t.TESTQ(t.columns, t.columns)
 	t.Unless(t.JE, func() {
@@ -111,7 +109,10 @@ func (t tiler) tile(rows, vectors int, mask Mask) {
 	}
 	steps := func(count int) {
 		t.While(depth, count, func() {
-			t.PREFETCHT1(Mem{Base: upper, Index: t.aAhead, Scale: 1})
+			if count > 1 {
+				t.prefetchThreeRows(upper)
+				t.prefetchThreeRows(lower)
+			}
 			for range count {
 				t.step(s, [2]Register{upper, lower}, b)
 			}
@@ -124,6 +125,22 @@ func (t tiler) tile(rows, vectors int, mask Mask) {
 	t.finish(s)
 }
 
+// below is the element of a that lies up to two rows under the one at base.
+func (t tiler) below(base Register, rows int) Mem {
+	if rows == 0 {
+		return At(base, 0)
+	}
+	return Mem{Base: base, Index: t.aRow, Scale: uint8(rows)}
+}
+
+func (t tiler) prefetchThreeRows(half Register) {
+	next := t.GP64()
+	t.LEAQ(Mem{Base: half, Index: t.aAhead, Scale: 1}, next)
+	for i := range 3 {
+		t.PREFETCHT1(t.below(next, i))
+	}
+}
+
 // step adds the outer product of a column of a and a row of b, and moves on to the next.
 func (t tiler) step(s tile, halves [2]Register, b Register) {
 	row := make([]VecVirtual, len(s.sums[0]))
@@ -134,11 +151,7 @@ func (t tiler) step(s tile, halves [2]Register, b Register) {
 		}
 	}
 	for i, sums := range s.sums {
-		element := At(halves[i/3], 0)
-		if i%3 > 0 {
-			element = element.Idx(t.aRow, uint8(i%3))
-		}
-		factor := t.Broadcast(element)
+		factor := t.Broadcast(t.below(halves[i/3], i%3))
 		for j, sum := range sums {
 			t.FMA(row[j], factor, sum)
 		}
