@@ -9,7 +9,9 @@ type Strided[T Float] struct {
 }
 
 // From returns the block that starts at element (i, j).
-func (b Strided[T]) From(i, j int) Strided[T] { return Strided[T]{b.Data[i*b.Row+j*b.Col:], b.Row, b.Col} }
+func (b Strided[T]) From(i, j int) Strided[T] {
+	return Strided[T]{b.Data[i*b.Row+j*b.Col:], b.Row, b.Col}
+}
 
 // Transposed returns the same data with rows and columns exchanged.
 func (b Strided[T]) Transposed() Strided[T] { return Strided[T]{b.Data, b.Col, b.Row} }
