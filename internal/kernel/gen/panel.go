@@ -1,0 +1,181 @@
+package main
+
+import (
+	. "github.com/mmcloughlin/avo/operand"
+	. "github.com/mmcloughlin/avo/reg"
+)
+
+func init() {
+	const substitution = "func(x []float64, first int, spans [][2]int32, rows []int32, values []float64)"
+	family("panel",
+		Kernel{Name: "panelGram", Signature: "func(v, w []float64, gram *[64]float64)", Emit: panelGram},
+		Kernel{Name: "panelMulAdd", Signature: "func(v []float64, c *[64]float64, w []float64)", Emit: panelMulAdd},
+		Kernel{Name: "panelForward", Signature: substitution, Emit: panelForward},
+		Kernel{Name: "panelBackward", Signature: substitution, Emit: panelBackward},
+	)
+}
+
+const (
+	panelWidth     = 8
+	panelRowBytes  = 8 * panelWidth
+	panelRowShift  = 6
+	panelLookahead = 32 * panelRowBytes
+)
+
+// panelVectors is the number of vectors in a row of a panel.
+func panelVectors(a *Asm) int { return panelWidth / a.Lanes }
+
+// panelRows runs body on the addresses of each row of v and w.
+func panelRows(a *Asm, body func(v, w Register)) {
+	v, w, left := a.Base("v"), a.Base("w"), a.Len("v")
+	a.While(left, panelWidth, func() {
+		a.PREFETCHT0(At(v, panelLookahead))
+		body(v, w)
+		a.ADDQ(Const(panelRowBytes), v)
+		a.ADDQ(Const(panelRowBytes), w)
+	})
+}
+
+// panelTile loads one vector of each row of an 8×8 matrix.
+func panelTile(a *Asm, base Register, offset int) []VecVirtual {
+	tile := make([]VecVirtual, panelWidth)
+	for i := range tile {
+		tile[i] = a.Load(At(base, i*panelRowBytes+offset), nil)
+	}
+	return tile
+}
+
+// panelFMA adds the scalar at src times y to sum.
+func panelFMA(a *Asm, src Mem, y, sum Register) {
+	if a.AVX512() {
+		a.VFMADD231PD_BCST(src, y, sum)
+	} else {
+		a.FMA(a.Broadcast(src), y, sum)
+	}
+}
+
+func panelGram(a *Asm) {
+	g := a.Int("gram")
+	for offset := 0; offset < panelRowBytes; offset += a.Bytes {
+		sums := panelTile(a, g, offset)
+		panelRows(a, func(v, w Register) {
+			row := a.Load(At(w, offset), nil)
+			for i, sum := range sums {
+				panelFMA(a, At(v, 8*i), row, sum)
+			}
+		})
+		for i, sum := range sums {
+			a.Store(sum, At(g, i*panelRowBytes+offset), nil)
+		}
+	}
+}
+
+func panelMulAdd(a *Asm) {
+	c := a.Int("c")
+	for offset := 0; offset < panelRowBytes; offset += a.Bytes {
+		tile := panelTile(a, c, offset)
+		panelRows(a, func(v, w Register) {
+			sum := a.Load(At(w, offset), nil)
+			for i, coefficients := range tile {
+				panelFMA(a, At(v, 8*i), coefficients, sum)
+			}
+			a.Store(sum, At(w, offset), nil)
+		})
+	}
+}
+
+// panelRowOffset returns the byte offset of the row whose number is at src.
+func panelRowOffset(a *Asm, src Mem) Register {
+	offset := a.GP64()
+	a.MOVL(src, offset.As32())
+	a.SHLQ(U8(panelRowShift), offset)
+	return offset
+}
+
+// panelSpan returns the address of a column's row numbers, and their count.
+func panelSpan(a *Asm, span, rows Register) (index, count Register) {
+	index, count = a.GP64(), a.GP64()
+	a.MOVLQSX(At(span, 0), index)
+	a.MOVLQSX(At(span, 4), count)
+	a.LEAQ(Mem{Base: rows, Index: index, Scale: 4}, index)
+	return index, count
+}
+
+// panelEntries runs body on each vector of each row of x that a column reaches,
+// with the entry in every lane. It leaves value after the column.
+func panelEntries(a *Asm, x, index, value, count Register, unroll int, body func(slot, part int, entry VecVirtual, row Mem)) {
+	for _, step := range []int{unroll, 1} {
+		a.While(count, step, func() {
+			for slot := range step {
+				offset, entry := panelRowOffset(a, At(index, 4*slot)), a.Broadcast(At(value, 8*slot))
+				for part := range panelVectors(a) {
+					body(slot, part, entry, Mem{Base: x, Index: offset, Scale: 1, Disp: part * a.Bytes})
+				}
+			}
+			a.ADDQ(Const(4*step), index)
+			a.ADDQ(Const(8*step), value)
+		})
+	}
+}
+
+func panelForward(a *Asm) {
+	x, own, span, left := a.Base("x"), a.Int("first"), a.Base("spans"), a.Len("spans")
+	rows, value := a.Base("rows"), a.Base("values")
+	a.SHLQ(U8(panelRowShift), own)
+	a.ADDQ(x, own)
+	a.While(left, 1, func() {
+		solved := make([]VecVirtual, panelVectors(a))
+		for part := range solved {
+			solved[part] = a.Load(At(own, part*a.Bytes), nil)
+			scaled := a.Broadcast(At(value, 0))
+			a.Mul(solved[part], scaled, scaled)
+			a.Store(scaled, At(own, part*a.Bytes), nil)
+		}
+		a.ADDQ(Const(8), value)
+		index, count := panelSpan(a, span, rows)
+		panelEntries(a, x, index, value, count, 4, func(_, part int, entry VecVirtual, row Mem) {
+			target := a.Load(row, nil)
+			a.FMS(entry, solved[part], target)
+			a.Store(target, row, nil)
+		})
+		a.ADDQ(Const(8), span)
+		a.ADDQ(Const(panelRowBytes), own)
+	})
+}
+
+func panelBackward(a *Asm) {
+	const unroll = 4
+	x, own, span, left := a.Base("x"), a.Int("first"), a.Base("spans"), a.Len("spans")
+	rows, end := a.Base("rows"), a.Len("values")
+	a.ADDQ(left, own)
+	a.SHLQ(U8(panelRowShift), own)
+	a.ADDQ(x, own)
+	a.SHLQ(U8(3), end)
+	a.ADDQ(a.Base("values"), end)
+	a.While(left, 1, func() {
+		last := a.GP64()
+		a.LEAQ(Mem{Base: span, Index: left, Scale: 8, Disp: -8}, last)
+		a.SUBQ(Const(panelRowBytes), own)
+		index, count := panelSpan(a, last, rows)
+		bytes := a.Copy(count)
+		a.SHLQ(U8(3), bytes)
+		a.SUBQ(bytes, end)
+		value := a.Copy(end)
+		a.SUBQ(Const(8), end)
+		sums := a.Zeros(unroll * panelVectors(a))
+		panelEntries(a, x, index, value, count, unroll, func(slot, part int, entry VecVirtual, row Mem) {
+			if slot == 0 {
+				a.PREFETCHT0(At(value, -panelLookahead)) // The columns run backwards, each one forwards.
+			}
+			a.FMS(row, entry, sums[part*unroll+slot])
+		})
+		for part := range panelVectors(a) {
+			s := sums[part*unroll:]
+			a.Add(At(own, part*a.Bytes), s[1], s[1])
+			a.Add(s[3], s[2], s[2])
+			a.Add(s[2], s[1], s[1])
+			a.Add(s[1], s[0], s[0])
+			a.Store(s[0], At(own, part*a.Bytes), nil)
+		}
+	})
+}
