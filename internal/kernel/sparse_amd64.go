@@ -4,83 +4,83 @@
 
 package kernel
 
-func rowProduct[T Float](slices, width int, ptr, col *int32, val, diag, x, own, dst, first, second *T, xStride, ownStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain, floor T) {
+func rowProduct[T Float](slices, width int, ptr, col *int32, val, diag, x, own, dst, first, second *T, xStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain T, rectify bool) {
 	switch {
 	case active == avx512 && !single[T]():
-		rowProductAVX512F64(slices, width, ptr, col, as[*float64](val), as[*float64](diag), as[*float64](x), as[*float64](own), as[*float64](dst), as[*float64](first), as[*float64](second), xStride, ownStride, dstStride, firstStride, secondStride, as[float64](product), as[float64](shift), as[float64](firstGain), as[float64](secondGain), as[float64](floor))
+		rowProductAVX512F64(slices, width, ptr, col, as[*float64](val), as[*float64](diag), as[*float64](x), as[*float64](own), as[*float64](dst), as[*float64](first), as[*float64](second), xStride, dstStride, firstStride, secondStride, as[float64](product), as[float64](shift), as[float64](firstGain), as[float64](secondGain), rectify)
 	case active == avx512 && single[T]():
-		rowProductAVX512F32(slices, width, ptr, col, as[*float32](val), as[*float32](diag), as[*float32](x), as[*float32](own), as[*float32](dst), as[*float32](first), as[*float32](second), xStride, ownStride, dstStride, firstStride, secondStride, as[float32](product), as[float32](shift), as[float32](firstGain), as[float32](secondGain), as[float32](floor))
+		rowProductAVX512F32(slices, width, ptr, col, as[*float32](val), as[*float32](diag), as[*float32](x), as[*float32](own), as[*float32](dst), as[*float32](first), as[*float32](second), xStride, dstStride, firstStride, secondStride, as[float32](product), as[float32](shift), as[float32](firstGain), as[float32](secondGain), rectify)
 	case active == avx2 && !single[T]():
-		rowProductAVX2F64(slices, width, ptr, col, as[*float64](val), as[*float64](diag), as[*float64](x), as[*float64](own), as[*float64](dst), as[*float64](first), as[*float64](second), xStride, ownStride, dstStride, firstStride, secondStride, as[float64](product), as[float64](shift), as[float64](firstGain), as[float64](secondGain), as[float64](floor))
+		rowProductAVX2F64(slices, width, ptr, col, as[*float64](val), as[*float64](diag), as[*float64](x), as[*float64](own), as[*float64](dst), as[*float64](first), as[*float64](second), xStride, dstStride, firstStride, secondStride, as[float64](product), as[float64](shift), as[float64](firstGain), as[float64](secondGain), rectify)
 	case active == avx2 && single[T]():
-		rowProductAVX2F32(slices, width, ptr, col, as[*float32](val), as[*float32](diag), as[*float32](x), as[*float32](own), as[*float32](dst), as[*float32](first), as[*float32](second), xStride, ownStride, dstStride, firstStride, secondStride, as[float32](product), as[float32](shift), as[float32](firstGain), as[float32](secondGain), as[float32](floor))
+		rowProductAVX2F32(slices, width, ptr, col, as[*float32](val), as[*float32](diag), as[*float32](x), as[*float32](own), as[*float32](dst), as[*float32](first), as[*float32](second), xStride, dstStride, firstStride, secondStride, as[float32](product), as[float32](shift), as[float32](firstGain), as[float32](secondGain), rectify)
 	default:
-		rowProductGo(slices, width, ptr, col, val, diag, x, own, dst, first, second, xStride, ownStride, dstStride, firstStride, secondStride, product, shift, firstGain, secondGain, floor)
+		rowProductGo(slices, width, ptr, col, val, diag, x, own, dst, first, second, xStride, dstStride, firstStride, secondStride, product, shift, firstGain, secondGain, rectify)
 	}
 }
 
 //go:noescape
-func rowProductAVX512F64(slices, width int, ptr, col *int32, val, diag, x, own, dst, first, second *float64, xStride, ownStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain, floor float64)
+func rowProductAVX512F64(slices, width int, ptr, col *int32, val, diag, x, own, dst, first, second *float64, xStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain float64, rectify bool)
 
 //go:noescape
-func rowProductAVX512F32(slices, width int, ptr, col *int32, val, diag, x, own, dst, first, second *float32, xStride, ownStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain, floor float32)
+func rowProductAVX512F32(slices, width int, ptr, col *int32, val, diag, x, own, dst, first, second *float32, xStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain float32, rectify bool)
 
 //go:noescape
-func rowProductAVX2F64(slices, width int, ptr, col *int32, val, diag, x, own, dst, first, second *float64, xStride, ownStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain, floor float64)
+func rowProductAVX2F64(slices, width int, ptr, col *int32, val, diag, x, own, dst, first, second *float64, xStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain float64, rectify bool)
 
 //go:noescape
-func rowProductAVX2F32(slices, width int, ptr, col *int32, val, diag, x, own, dst, first, second *float32, xStride, ownStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain, floor float32)
+func rowProductAVX2F32(slices, width int, ptr, col *int32, val, diag, x, own, dst, first, second *float32, xStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain float32, rectify bool)
 
-func sliceProduct[T Float](slices, width int, ptr, col *int32, val, diag, x, own, dst, first, second *T, xStride, ownStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain, floor T) {
+func sliceProduct[T Float](slices, width int, ptr, col *int32, val, diag, x, own, dst, first, second *T, xStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain T, rectify bool) {
 	switch {
 	case active == avx512 && !single[T]():
-		sliceProductAVX512F64(slices, width, ptr, col, as[*float64](val), as[*float64](diag), as[*float64](x), as[*float64](own), as[*float64](dst), as[*float64](first), as[*float64](second), xStride, ownStride, dstStride, firstStride, secondStride, as[float64](product), as[float64](shift), as[float64](firstGain), as[float64](secondGain), as[float64](floor))
+		sliceProductAVX512F64(slices, width, ptr, col, as[*float64](val), as[*float64](diag), as[*float64](x), as[*float64](own), as[*float64](dst), as[*float64](first), as[*float64](second), xStride, dstStride, firstStride, secondStride, as[float64](product), as[float64](shift), as[float64](firstGain), as[float64](secondGain), rectify)
 	case active == avx512 && single[T]():
-		sliceProductAVX512F32(slices, width, ptr, col, as[*float32](val), as[*float32](diag), as[*float32](x), as[*float32](own), as[*float32](dst), as[*float32](first), as[*float32](second), xStride, ownStride, dstStride, firstStride, secondStride, as[float32](product), as[float32](shift), as[float32](firstGain), as[float32](secondGain), as[float32](floor))
+		sliceProductAVX512F32(slices, width, ptr, col, as[*float32](val), as[*float32](diag), as[*float32](x), as[*float32](own), as[*float32](dst), as[*float32](first), as[*float32](second), xStride, dstStride, firstStride, secondStride, as[float32](product), as[float32](shift), as[float32](firstGain), as[float32](secondGain), rectify)
 	case active == avx2 && !single[T]():
-		sliceProductAVX2F64(slices, width, ptr, col, as[*float64](val), as[*float64](diag), as[*float64](x), as[*float64](own), as[*float64](dst), as[*float64](first), as[*float64](second), xStride, ownStride, dstStride, firstStride, secondStride, as[float64](product), as[float64](shift), as[float64](firstGain), as[float64](secondGain), as[float64](floor))
+		sliceProductAVX2F64(slices, width, ptr, col, as[*float64](val), as[*float64](diag), as[*float64](x), as[*float64](own), as[*float64](dst), as[*float64](first), as[*float64](second), xStride, dstStride, firstStride, secondStride, as[float64](product), as[float64](shift), as[float64](firstGain), as[float64](secondGain), rectify)
 	case active == avx2 && single[T]():
-		sliceProductAVX2F32(slices, width, ptr, col, as[*float32](val), as[*float32](diag), as[*float32](x), as[*float32](own), as[*float32](dst), as[*float32](first), as[*float32](second), xStride, ownStride, dstStride, firstStride, secondStride, as[float32](product), as[float32](shift), as[float32](firstGain), as[float32](secondGain), as[float32](floor))
+		sliceProductAVX2F32(slices, width, ptr, col, as[*float32](val), as[*float32](diag), as[*float32](x), as[*float32](own), as[*float32](dst), as[*float32](first), as[*float32](second), xStride, dstStride, firstStride, secondStride, as[float32](product), as[float32](shift), as[float32](firstGain), as[float32](secondGain), rectify)
 	default:
-		sliceProductGo(slices, width, ptr, col, val, diag, x, own, dst, first, second, xStride, ownStride, dstStride, firstStride, secondStride, product, shift, firstGain, secondGain, floor)
+		sliceProductGo(slices, width, ptr, col, val, diag, x, own, dst, first, second, xStride, dstStride, firstStride, secondStride, product, shift, firstGain, secondGain, rectify)
 	}
 }
 
 //go:noescape
-func sliceProductAVX512F64(slices, width int, ptr, col *int32, val, diag, x, own, dst, first, second *float64, xStride, ownStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain, floor float64)
+func sliceProductAVX512F64(slices, width int, ptr, col *int32, val, diag, x, own, dst, first, second *float64, xStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain float64, rectify bool)
 
 //go:noescape
-func sliceProductAVX512F32(slices, width int, ptr, col *int32, val, diag, x, own, dst, first, second *float32, xStride, ownStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain, floor float32)
+func sliceProductAVX512F32(slices, width int, ptr, col *int32, val, diag, x, own, dst, first, second *float32, xStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain float32, rectify bool)
 
 //go:noescape
-func sliceProductAVX2F64(slices, width int, ptr, col *int32, val, diag, x, own, dst, first, second *float64, xStride, ownStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain, floor float64)
+func sliceProductAVX2F64(slices, width int, ptr, col *int32, val, diag, x, own, dst, first, second *float64, xStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain float64, rectify bool)
 
 //go:noescape
-func sliceProductAVX2F32(slices, width int, ptr, col *int32, val, diag, x, own, dst, first, second *float32, xStride, ownStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain, floor float32)
+func sliceProductAVX2F32(slices, width int, ptr, col *int32, val, diag, x, own, dst, first, second *float32, xStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain float32, rectify bool)
 
-func columnProduct[T Float](slices, width int, ptr, col *int32, val, diag, x, own, dst, first, second *T, xStride, ownStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain, floor T) {
+func columnProduct[T Float](slices, width int, ptr, col *int32, val, diag, x, own, dst, first, second *T, xStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain T, rectify bool) {
 	switch {
 	case active == avx512 && !single[T]():
-		columnProductAVX512F64(slices, width, ptr, col, as[*float64](val), as[*float64](diag), as[*float64](x), as[*float64](own), as[*float64](dst), as[*float64](first), as[*float64](second), xStride, ownStride, dstStride, firstStride, secondStride, as[float64](product), as[float64](shift), as[float64](firstGain), as[float64](secondGain), as[float64](floor))
+		columnProductAVX512F64(slices, width, ptr, col, as[*float64](val), as[*float64](diag), as[*float64](x), as[*float64](own), as[*float64](dst), as[*float64](first), as[*float64](second), xStride, dstStride, firstStride, secondStride, as[float64](product), as[float64](shift), as[float64](firstGain), as[float64](secondGain), rectify)
 	case active == avx512 && single[T]():
-		columnProductAVX512F32(slices, width, ptr, col, as[*float32](val), as[*float32](diag), as[*float32](x), as[*float32](own), as[*float32](dst), as[*float32](first), as[*float32](second), xStride, ownStride, dstStride, firstStride, secondStride, as[float32](product), as[float32](shift), as[float32](firstGain), as[float32](secondGain), as[float32](floor))
+		columnProductAVX512F32(slices, width, ptr, col, as[*float32](val), as[*float32](diag), as[*float32](x), as[*float32](own), as[*float32](dst), as[*float32](first), as[*float32](second), xStride, dstStride, firstStride, secondStride, as[float32](product), as[float32](shift), as[float32](firstGain), as[float32](secondGain), rectify)
 	case active == avx2 && !single[T]():
-		columnProductAVX2F64(slices, width, ptr, col, as[*float64](val), as[*float64](diag), as[*float64](x), as[*float64](own), as[*float64](dst), as[*float64](first), as[*float64](second), xStride, ownStride, dstStride, firstStride, secondStride, as[float64](product), as[float64](shift), as[float64](firstGain), as[float64](secondGain), as[float64](floor))
+		columnProductAVX2F64(slices, width, ptr, col, as[*float64](val), as[*float64](diag), as[*float64](x), as[*float64](own), as[*float64](dst), as[*float64](first), as[*float64](second), xStride, dstStride, firstStride, secondStride, as[float64](product), as[float64](shift), as[float64](firstGain), as[float64](secondGain), rectify)
 	case active == avx2 && single[T]():
-		columnProductAVX2F32(slices, width, ptr, col, as[*float32](val), as[*float32](diag), as[*float32](x), as[*float32](own), as[*float32](dst), as[*float32](first), as[*float32](second), xStride, ownStride, dstStride, firstStride, secondStride, as[float32](product), as[float32](shift), as[float32](firstGain), as[float32](secondGain), as[float32](floor))
+		columnProductAVX2F32(slices, width, ptr, col, as[*float32](val), as[*float32](diag), as[*float32](x), as[*float32](own), as[*float32](dst), as[*float32](first), as[*float32](second), xStride, dstStride, firstStride, secondStride, as[float32](product), as[float32](shift), as[float32](firstGain), as[float32](secondGain), rectify)
 	default:
-		columnProductGo(slices, width, ptr, col, val, diag, x, own, dst, first, second, xStride, ownStride, dstStride, firstStride, secondStride, product, shift, firstGain, secondGain, floor)
+		columnProductGo(slices, width, ptr, col, val, diag, x, own, dst, first, second, xStride, dstStride, firstStride, secondStride, product, shift, firstGain, secondGain, rectify)
 	}
 }
 
 //go:noescape
-func columnProductAVX512F64(slices, width int, ptr, col *int32, val, diag, x, own, dst, first, second *float64, xStride, ownStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain, floor float64)
+func columnProductAVX512F64(slices, width int, ptr, col *int32, val, diag, x, own, dst, first, second *float64, xStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain float64, rectify bool)
 
 //go:noescape
-func columnProductAVX512F32(slices, width int, ptr, col *int32, val, diag, x, own, dst, first, second *float32, xStride, ownStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain, floor float32)
+func columnProductAVX512F32(slices, width int, ptr, col *int32, val, diag, x, own, dst, first, second *float32, xStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain float32, rectify bool)
 
 //go:noescape
-func columnProductAVX2F64(slices, width int, ptr, col *int32, val, diag, x, own, dst, first, second *float64, xStride, ownStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain, floor float64)
+func columnProductAVX2F64(slices, width int, ptr, col *int32, val, diag, x, own, dst, first, second *float64, xStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain float64, rectify bool)
 
 //go:noescape
-func columnProductAVX2F32(slices, width int, ptr, col *int32, val, diag, x, own, dst, first, second *float32, xStride, ownStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain, floor float32)
+func columnProductAVX2F32(slices, width int, ptr, col *int32, val, diag, x, own, dst, first, second *float32, xStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain float32, rectify bool)

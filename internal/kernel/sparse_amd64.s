@@ -2,9 +2,9 @@
 
 #include "textflag.h"
 
-// func rowProductAVX512F64(slices int, width int, ptr *int32, col *int32, val *float64, diag *float64, x *float64, own *float64, dst *float64, first *float64, second *float64, xStride int, ownStride int, dstStride int, firstStride int, secondStride int, product float64, shift float64, firstGain float64, secondGain float64, floor float64)
+// func rowProductAVX512F64(slices int, width int, ptr *int32, col *int32, val *float64, diag *float64, x *float64, own *float64, dst *float64, first *float64, second *float64, xStride int, dstStride int, firstStride int, secondStride int, product float64, shift float64, firstGain float64, secondGain float64, rectify bool)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2, FMA3
-TEXT ·rowProductAVX512F64(SB), NOSPLIT, $0-168
+TEXT ·rowProductAVX512F64(SB), NOSPLIT, $0-153
 	MOVQ         ptr+16(FP), AX
 	MOVQ         col+24(FP), CX
 	MOVQ         val+32(FP), DX
@@ -14,272 +14,407 @@ TEXT ·rowProductAVX512F64(SB), NOSPLIT, $0-168
 	MOVQ         dst+64(FP), R8
 	MOVQ         first+72(FP), R9
 	MOVQ         second+80(FP), R10
-	VBROADCASTSD product+128(FP), Z0
-	VBROADCASTSD shift+136(FP), Z1
-	VBROADCASTSD floor+160(FP), Z2
-	VBROADCASTSD firstGain+144(FP), Z3
-	VBROADCASTSD secondGain+152(FP), Z4
+	VBROADCASTSD product+120(FP), Z0
+	VBROADCASTSD shift+128(FP), Z1
 	MOVQ         xStride+88(FP), R11
 	CMPQ         width+8(FP), $+256
 	JNE          skip2
 
 slice3:
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
 	VXORPS Z5, Z5, Z5
-	VXORPS Z6, Z6, Z6
-	VXORPS Z7, Z7, Z7
-	VXORPS Z8, Z8, Z8
 	MOVL   (AX), R12
-	CMPL   R12, 4(AX)
+	MOVL   4(AX), R13
+	CMPQ   R12, R13
 	JEQ    skip5
 
 entry4:
-	VBROADCASTSD (DX)(R12*8), Z9
-	MOVL         (CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PD  (SI)(R13*1), Z9, Z5
-	VFMADD231PD  64(SI)(R13*1), Z9, Z6
-	VFMADD231PD  128(SI)(R13*1), Z9, Z7
-	VFMADD231PD  192(SI)(R13*1), Z9, Z8
+	MOVL         (CX)(R12*4), R14
+	VBROADCASTSD (DX)(R12*8), Z6
+	IMULQ        R11, R14
+	VFMADD231PD  (SI)(R14*1), Z6, Z2
+	VFMADD231PD  64(SI)(R14*1), Z6, Z3
+	VFMADD231PD  128(SI)(R14*1), Z6, Z4
+	VFMADD231PD  192(SI)(R14*1), Z6, Z5
 	ADDQ         $+1, R12
-	CMPL         R12, 4(AX)
+	CMPQ         R12, R13
 	JNE          entry4
 
 skip5:
+	VMULPD      Z0, Z2, Z2
+	VMULPD      Z0, Z3, Z3
+	VMULPD      Z0, Z4, Z4
 	VMULPD      Z0, Z5, Z5
-	VFMADD231PD (DI), Z1, Z5
-	VFMADD231PD (R9), Z3, Z5
-	VFMADD231PD (R10), Z4, Z5
-	VMAXPD      Z5, Z2, Z5
-	VMOVUPS     Z5, (R8)
-	VMULPD      Z0, Z6, Z6
-	VFMADD231PD 64(DI), Z1, Z6
-	VFMADD231PD 64(R9), Z3, Z6
-	VFMADD231PD 64(R10), Z4, Z6
-	VMAXPD      Z6, Z2, Z6
-	VMOVUPS     Z6, 64(R8)
-	VMULPD      Z0, Z7, Z7
-	VFMADD231PD 128(DI), Z1, Z7
-	VFMADD231PD 128(R9), Z3, Z7
-	VFMADD231PD 128(R10), Z4, Z7
-	VMAXPD      Z7, Z2, Z7
-	VMOVUPS     Z7, 128(R8)
-	VMULPD      Z0, Z8, Z8
-	VFMADD231PD 192(DI), Z1, Z8
-	VFMADD231PD 192(R9), Z3, Z8
-	VFMADD231PD 192(R10), Z4, Z8
-	VMAXPD      Z8, Z2, Z8
-	VMOVUPS     Z8, 192(R8)
-	ADDQ        ownStride+96(FP), DI
-	ADDQ        dstStride+104(FP), R8
-	ADDQ        firstStride+112(FP), R9
-	ADDQ        secondStride+120(FP), R10
-	ADDQ        $+4, AX
-	ADDQ        $+8, BX
-	DECQ        slices+0(FP)
-	JNE         slice3
-	JMP         done1
+	TESTQ       DI, DI
+	JEQ         skip6
+	VFMADD231PD (DI), Z1, Z2
+	VFMADD231PD 64(DI), Z1, Z3
+	VFMADD231PD 128(DI), Z1, Z4
+	VFMADD231PD 192(DI), Z1, Z5
+	ADDQ        R11, DI
+
+skip6:
+	TESTQ        R9, R9
+	JEQ          skip7
+	VBROADCASTSD firstGain+136(FP), Z6
+	MOVQ         firstStride+104(FP), R12
+	VFMADD231PD  (R9), Z6, Z2
+	VFMADD231PD  64(R9), Z6, Z3
+	VFMADD231PD  128(R9), Z6, Z4
+	VFMADD231PD  192(R9), Z6, Z5
+	ADDQ         R12, R9
+
+skip7:
+	TESTQ        R10, R10
+	JEQ          skip8
+	VBROADCASTSD secondGain+144(FP), Z6
+	MOVQ         secondStride+112(FP), R12
+	VFMADD231PD  (R10), Z6, Z2
+	VFMADD231PD  64(R10), Z6, Z3
+	VFMADD231PD  128(R10), Z6, Z4
+	VFMADD231PD  192(R10), Z6, Z5
+	ADDQ         R12, R10
+
+skip8:
+	CMPB   rectify+152(FP), $0x00
+	JEQ    skip9
+	VXORPS Z6, Z6, Z6
+	VMAXPD Z2, Z6, Z2
+	VMAXPD Z3, Z6, Z3
+	VMAXPD Z4, Z6, Z4
+	VMAXPD Z5, Z6, Z5
+
+skip9:
+	MOVQ    dstStride+96(FP), R12
+	VMOVUPS Z2, (R8)
+	VMOVUPS Z3, 64(R8)
+	VMOVUPS Z4, 128(R8)
+	VMOVUPS Z5, 192(R8)
+	ADDQ    R12, R8
+	ADDQ    $+4, AX
+	ADDQ    $+8, BX
+	DECQ    slices+0(FP)
+	JNE     slice3
+	JMP     done1
 
 skip2:
 	CMPQ width+8(FP), $+128
-	JNE  skip6
-
-slice7:
-	VXORPS Z5, Z5, Z5
-	VXORPS Z6, Z6, Z6
-	MOVL   (AX), R12
-	CMPL   R12, 4(AX)
-	JEQ    skip9
-
-entry8:
-	VBROADCASTSD (DX)(R12*8), Z7
-	MOVL         (CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PD  (SI)(R13*1), Z7, Z5
-	VFMADD231PD  64(SI)(R13*1), Z7, Z6
-	ADDQ         $+1, R12
-	CMPL         R12, 4(AX)
-	JNE          entry8
-
-skip9:
-	VMULPD      Z0, Z5, Z5
-	VFMADD231PD (DI), Z1, Z5
-	VFMADD231PD (R9), Z3, Z5
-	VFMADD231PD (R10), Z4, Z5
-	VMAXPD      Z5, Z2, Z5
-	VMOVUPS     Z5, (R8)
-	VMULPD      Z0, Z6, Z6
-	VFMADD231PD 64(DI), Z1, Z6
-	VFMADD231PD 64(R9), Z3, Z6
-	VFMADD231PD 64(R10), Z4, Z6
-	VMAXPD      Z6, Z2, Z6
-	VMOVUPS     Z6, 64(R8)
-	ADDQ        ownStride+96(FP), DI
-	ADDQ        dstStride+104(FP), R8
-	ADDQ        firstStride+112(FP), R9
-	ADDQ        secondStride+120(FP), R10
-	ADDQ        $+4, AX
-	ADDQ        $+8, BX
-	DECQ        slices+0(FP)
-	JNE         slice7
-	JMP         done1
-
-skip6:
-	CMPQ width+8(FP), $+64
 	JNE  skip10
 
 slice11:
-	VXORPS Z5, Z5, Z5
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
 	MOVL   (AX), R12
-	CMPL   R12, 4(AX)
+	MOVL   4(AX), R13
+	CMPQ   R12, R13
 	JEQ    skip13
 
 entry12:
-	VBROADCASTSD (DX)(R12*8), Z6
-	MOVL         (CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PD  (SI)(R13*1), Z6, Z5
+	MOVL         (CX)(R12*4), R14
+	VBROADCASTSD (DX)(R12*8), Z4
+	IMULQ        R11, R14
+	VFMADD231PD  (SI)(R14*1), Z4, Z2
+	VFMADD231PD  64(SI)(R14*1), Z4, Z3
 	ADDQ         $+1, R12
-	CMPL         R12, 4(AX)
+	CMPQ         R12, R13
 	JNE          entry12
 
 skip13:
-	VMULPD      Z0, Z5, Z5
-	VFMADD231PD (DI), Z1, Z5
-	VFMADD231PD (R9), Z3, Z5
-	VFMADD231PD (R10), Z4, Z5
-	VMAXPD      Z5, Z2, Z5
-	VMOVUPS     Z5, (R8)
-	ADDQ        ownStride+96(FP), DI
-	ADDQ        dstStride+104(FP), R8
-	ADDQ        firstStride+112(FP), R9
-	ADDQ        secondStride+120(FP), R10
-	ADDQ        $+4, AX
-	ADDQ        $+8, BX
-	DECQ        slices+0(FP)
-	JNE         slice11
-	JMP         done1
-
-skip10:
-	CMPQ width+8(FP), $+32
-	JNE  skip14
-
-slice15:
-	VXORPS Z5, Z5, Z5
-	MOVL   (AX), R12
-	CMPL   R12, 4(AX)
-	JEQ    skip17
-
-entry16:
-	VBROADCASTSD (DX)(R12*8), Z6
-	MOVL         (CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PD  (SI)(R13*1), Y6, Y5
-	ADDQ         $+1, R12
-	CMPL         R12, 4(AX)
-	JNE          entry16
-
-skip17:
-	VMULPD      Y0, Y5, Y5
-	VFMADD231PD (DI), Y1, Y5
-	VFMADD231PD (R9), Y3, Y5
-	VFMADD231PD (R10), Y4, Y5
-	VMAXPD      Y5, Y2, Y5
-	VMOVUPS     Y5, (R8)
-	ADDQ        ownStride+96(FP), DI
-	ADDQ        dstStride+104(FP), R8
-	ADDQ        firstStride+112(FP), R9
-	ADDQ        secondStride+120(FP), R10
-	ADDQ        $+4, AX
-	ADDQ        $+8, BX
-	DECQ        slices+0(FP)
-	JNE         slice15
-	JMP         done1
+	VMULPD      Z0, Z2, Z2
+	VMULPD      Z0, Z3, Z3
+	TESTQ       DI, DI
+	JEQ         skip14
+	VFMADD231PD (DI), Z1, Z2
+	VFMADD231PD 64(DI), Z1, Z3
+	ADDQ        R11, DI
 
 skip14:
-	CMPQ width+8(FP), $+16
+	TESTQ        R9, R9
+	JEQ          skip15
+	VBROADCASTSD firstGain+136(FP), Z4
+	MOVQ         firstStride+104(FP), R12
+	VFMADD231PD  (R9), Z4, Z2
+	VFMADD231PD  64(R9), Z4, Z3
+	ADDQ         R12, R9
+
+skip15:
+	TESTQ        R10, R10
+	JEQ          skip16
+	VBROADCASTSD secondGain+144(FP), Z4
+	MOVQ         secondStride+112(FP), R12
+	VFMADD231PD  (R10), Z4, Z2
+	VFMADD231PD  64(R10), Z4, Z3
+	ADDQ         R12, R10
+
+skip16:
+	CMPB   rectify+152(FP), $0x00
+	JEQ    skip17
+	VXORPS Z4, Z4, Z4
+	VMAXPD Z2, Z4, Z2
+	VMAXPD Z3, Z4, Z3
+
+skip17:
+	MOVQ    dstStride+96(FP), R12
+	VMOVUPS Z2, (R8)
+	VMOVUPS Z3, 64(R8)
+	ADDQ    R12, R8
+	ADDQ    $+4, AX
+	ADDQ    $+8, BX
+	DECQ    slices+0(FP)
+	JNE     slice11
+	JMP     done1
+
+skip10:
+	CMPQ width+8(FP), $+64
 	JNE  skip18
 
 slice19:
-	VXORPS Z5, Z5, Z5
+	VXORPS Z2, Z2, Z2
 	MOVL   (AX), R12
-	CMPL   R12, 4(AX)
+	MOVL   4(AX), R13
+	CMPQ   R12, R13
 	JEQ    skip21
 
 entry20:
-	VBROADCASTSD (DX)(R12*8), Z6
-	MOVL         (CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PD  (SI)(R13*1), X6, X5
+	MOVL         (CX)(R12*4), R14
+	VBROADCASTSD (DX)(R12*8), Z3
+	IMULQ        R11, R14
+	VFMADD231PD  (SI)(R14*1), Z3, Z2
 	ADDQ         $+1, R12
-	CMPL         R12, 4(AX)
+	CMPQ         R12, R13
 	JNE          entry20
 
 skip21:
-	VMULPD      X0, X5, X5
-	VFMADD231PD (DI), X1, X5
-	VFMADD231PD (R9), X3, X5
-	VFMADD231PD (R10), X4, X5
-	VMAXPD      X5, X2, X5
-	VMOVUPS     X5, (R8)
-	ADDQ        ownStride+96(FP), DI
-	ADDQ        dstStride+104(FP), R8
-	ADDQ        firstStride+112(FP), R9
-	ADDQ        secondStride+120(FP), R10
-	ADDQ        $+4, AX
-	ADDQ        $+8, BX
-	DECQ        slices+0(FP)
-	JNE         slice19
-	JMP         done1
+	VMULPD      Z0, Z2, Z2
+	TESTQ       DI, DI
+	JEQ         skip22
+	VFMADD231PD (DI), Z1, Z2
+	ADDQ        R11, DI
+
+skip22:
+	TESTQ        R9, R9
+	JEQ          skip23
+	VBROADCASTSD firstGain+136(FP), Z3
+	MOVQ         firstStride+104(FP), R12
+	VFMADD231PD  (R9), Z3, Z2
+	ADDQ         R12, R9
+
+skip23:
+	TESTQ        R10, R10
+	JEQ          skip24
+	VBROADCASTSD secondGain+144(FP), Z3
+	MOVQ         secondStride+112(FP), R12
+	VFMADD231PD  (R10), Z3, Z2
+	ADDQ         R12, R10
+
+skip24:
+	CMPB   rectify+152(FP), $0x00
+	JEQ    skip25
+	VXORPS Z3, Z3, Z3
+	VMAXPD Z2, Z3, Z2
+
+skip25:
+	MOVQ    dstStride+96(FP), R12
+	VMOVUPS Z2, (R8)
+	ADDQ    R12, R8
+	ADDQ    $+4, AX
+	ADDQ    $+8, BX
+	DECQ    slices+0(FP)
+	JNE     slice19
+	JMP     done1
 
 skip18:
+	CMPQ width+8(FP), $+32
+	JNE  skip26
+
+slice27:
+	VXORPS Z2, Z2, Z2
+	MOVL   (AX), R12
+	MOVL   4(AX), R13
+	CMPQ   R12, R13
+	JEQ    skip29
+
+entry28:
+	MOVL         (CX)(R12*4), R14
+	VBROADCASTSD (DX)(R12*8), Z3
+	IMULQ        R11, R14
+	VFMADD231PD  (SI)(R14*1), Y3, Y2
+	ADDQ         $+1, R12
+	CMPQ         R12, R13
+	JNE          entry28
+
+skip29:
+	VMULPD      Y0, Y2, Y2
+	TESTQ       DI, DI
+	JEQ         skip30
+	VFMADD231PD (DI), Y1, Y2
+	ADDQ        R11, DI
+
+skip30:
+	TESTQ        R9, R9
+	JEQ          skip31
+	VBROADCASTSD firstGain+136(FP), Z3
+	MOVQ         firstStride+104(FP), R12
+	VFMADD231PD  (R9), Y3, Y2
+	ADDQ         R12, R9
+
+skip31:
+	TESTQ        R10, R10
+	JEQ          skip32
+	VBROADCASTSD secondGain+144(FP), Z3
+	MOVQ         secondStride+112(FP), R12
+	VFMADD231PD  (R10), Y3, Y2
+	ADDQ         R12, R10
+
+skip32:
+	CMPB   rectify+152(FP), $0x00
+	JEQ    skip33
+	VXORPS Z3, Z3, Z3
+	VMAXPD Y2, Y3, Y2
+
+skip33:
+	MOVQ    dstStride+96(FP), R12
+	VMOVUPS Y2, (R8)
+	ADDQ    R12, R8
+	ADDQ    $+4, AX
+	ADDQ    $+8, BX
+	DECQ    slices+0(FP)
+	JNE     slice27
+	JMP     done1
+
+skip26:
+	CMPQ width+8(FP), $+16
+	JNE  skip34
+
+slice35:
+	VXORPS Z2, Z2, Z2
+	MOVL   (AX), R12
+	MOVL   4(AX), R13
+	CMPQ   R12, R13
+	JEQ    skip37
+
+entry36:
+	MOVL         (CX)(R12*4), R14
+	VBROADCASTSD (DX)(R12*8), Z3
+	IMULQ        R11, R14
+	VFMADD231PD  (SI)(R14*1), X3, X2
+	ADDQ         $+1, R12
+	CMPQ         R12, R13
+	JNE          entry36
+
+skip37:
+	VMULPD      X0, X2, X2
+	TESTQ       DI, DI
+	JEQ         skip38
+	VFMADD231PD (DI), X1, X2
+	ADDQ        R11, DI
+
+skip38:
+	TESTQ        R9, R9
+	JEQ          skip39
+	VBROADCASTSD firstGain+136(FP), Z3
+	MOVQ         firstStride+104(FP), R12
+	VFMADD231PD  (R9), X3, X2
+	ADDQ         R12, R9
+
+skip39:
+	TESTQ        R10, R10
+	JEQ          skip40
+	VBROADCASTSD secondGain+144(FP), Z3
+	MOVQ         secondStride+112(FP), R12
+	VFMADD231PD  (R10), X3, X2
+	ADDQ         R12, R10
+
+skip40:
+	CMPB   rectify+152(FP), $0x00
+	JEQ    skip41
+	VXORPS Z3, Z3, Z3
+	VMAXPD X2, X3, X2
+
+skip41:
+	MOVQ    dstStride+96(FP), R12
+	VMOVUPS X2, (R8)
+	ADDQ    R12, R8
+	ADDQ    $+4, AX
+	ADDQ    $+8, BX
+	DECQ    slices+0(FP)
+	JNE     slice35
+	JMP     done1
+
+skip34:
 	MOVQ  width+8(FP), R12
 	SHRQ  $0x03, R12
 	MOVQ  $-1, R13
 	BZHIQ R12, R13, R13
 	KMOVW R13, K1
 
-slice22:
-	VXORPS Z5, Z5, Z5
+slice42:
+	VXORPS Z2, Z2, Z2
 	MOVL   (AX), R12
-	CMPL   R12, 4(AX)
-	JEQ    skip24
+	MOVL   4(AX), R13
+	CMPQ   R12, R13
+	JEQ    skip44
 
-entry23:
-	VBROADCASTSD (DX)(R12*8), Z6
-	MOVL         (CX)(R12*4), R13
-	IMULQ        R11, R13
-	VMOVUPD.Z    (SI)(R13*1), K1, Z7
-	VFMADD231PD  Z7, Z6, Z5
+entry43:
+	MOVL         (CX)(R12*4), R14
+	VBROADCASTSD (DX)(R12*8), Z3
+	IMULQ        R11, R14
+	VMOVUPD.Z    (SI)(R14*1), K1, Z4
+	VFMADD231PD  Z4, Z3, Z2
 	ADDQ         $+1, R12
-	CMPL         R12, 4(AX)
-	JNE          entry23
+	CMPQ         R12, R13
+	JNE          entry43
 
-skip24:
-	VMULPD      Z0, Z5, Z5
-	VMOVUPD.Z   (DI), K1, Z6
-	VFMADD231PD Z6, Z1, Z5
-	VMOVUPD.Z   (R9), K1, Z6
-	VFMADD231PD Z6, Z3, Z5
-	VMOVUPD.Z   (R10), K1, Z6
-	VFMADD231PD Z6, Z4, Z5
-	VMAXPD      Z5, Z2, Z5
-	VMOVUPD     Z5, K1, (R8)
-	ADDQ        ownStride+96(FP), DI
-	ADDQ        dstStride+104(FP), R8
-	ADDQ        firstStride+112(FP), R9
-	ADDQ        secondStride+120(FP), R10
-	ADDQ        $+4, AX
-	ADDQ        $+8, BX
-	DECQ        slices+0(FP)
-	JNE         slice22
+skip44:
+	VMULPD      Z0, Z2, Z2
+	TESTQ       DI, DI
+	JEQ         skip45
+	VMOVUPD.Z   (DI), K1, Z3
+	VFMADD231PD Z3, Z1, Z2
+	ADDQ        R11, DI
+
+skip45:
+	TESTQ        R9, R9
+	JEQ          skip46
+	VBROADCASTSD firstGain+136(FP), Z3
+	MOVQ         firstStride+104(FP), R12
+	VMOVUPD.Z    (R9), K1, Z4
+	VFMADD231PD  Z4, Z3, Z2
+	ADDQ         R12, R9
+
+skip46:
+	TESTQ        R10, R10
+	JEQ          skip47
+	VBROADCASTSD secondGain+144(FP), Z3
+	MOVQ         secondStride+112(FP), R12
+	VMOVUPD.Z    (R10), K1, Z4
+	VFMADD231PD  Z4, Z3, Z2
+	ADDQ         R12, R10
+
+skip47:
+	CMPB   rectify+152(FP), $0x00
+	JEQ    skip48
+	VXORPS Z3, Z3, Z3
+	VMAXPD Z2, Z3, Z2
+
+skip48:
+	MOVQ    dstStride+96(FP), R12
+	VMOVUPD Z2, K1, (R8)
+	ADDQ    R12, R8
+	ADDQ    $+4, AX
+	ADDQ    $+8, BX
+	DECQ    slices+0(FP)
+	JNE     slice42
 
 done1:
 	VZEROUPPER
 	RET
 
-// func rowProductAVX512F32(slices int, width int, ptr *int32, col *int32, val *float32, diag *float32, x *float32, own *float32, dst *float32, first *float32, second *float32, xStride int, ownStride int, dstStride int, firstStride int, secondStride int, product float32, shift float32, firstGain float32, secondGain float32, floor float32)
+// func rowProductAVX512F32(slices int, width int, ptr *int32, col *int32, val *float32, diag *float32, x *float32, own *float32, dst *float32, first *float32, second *float32, xStride int, dstStride int, firstStride int, secondStride int, product float32, shift float32, firstGain float32, secondGain float32, rectify bool)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2, FMA3
-TEXT ·rowProductAVX512F32(SB), NOSPLIT, $0-148
+TEXT ·rowProductAVX512F32(SB), NOSPLIT, $0-137
 	MOVQ         ptr+16(FP), AX
 	MOVQ         col+24(FP), CX
 	MOVQ         val+32(FP), DX
@@ -289,272 +424,407 @@ TEXT ·rowProductAVX512F32(SB), NOSPLIT, $0-148
 	MOVQ         dst+64(FP), R8
 	MOVQ         first+72(FP), R9
 	MOVQ         second+80(FP), R10
-	VBROADCASTSS product+128(FP), Z0
-	VBROADCASTSS shift+132(FP), Z1
-	VBROADCASTSS floor+144(FP), Z2
-	VBROADCASTSS firstGain+136(FP), Z3
-	VBROADCASTSS secondGain+140(FP), Z4
+	VBROADCASTSS product+120(FP), Z0
+	VBROADCASTSS shift+124(FP), Z1
 	MOVQ         xStride+88(FP), R11
 	CMPQ         width+8(FP), $+256
 	JNE          skip2
 
 slice3:
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
 	VXORPS Z5, Z5, Z5
-	VXORPS Z6, Z6, Z6
-	VXORPS Z7, Z7, Z7
-	VXORPS Z8, Z8, Z8
 	MOVL   (AX), R12
-	CMPL   R12, 4(AX)
+	MOVL   4(AX), R13
+	CMPQ   R12, R13
 	JEQ    skip5
 
 entry4:
-	VBROADCASTSS (DX)(R12*4), Z9
-	MOVL         (CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PS  (SI)(R13*1), Z9, Z5
-	VFMADD231PS  64(SI)(R13*1), Z9, Z6
-	VFMADD231PS  128(SI)(R13*1), Z9, Z7
-	VFMADD231PS  192(SI)(R13*1), Z9, Z8
+	MOVL         (CX)(R12*4), R14
+	VBROADCASTSS (DX)(R12*4), Z6
+	IMULQ        R11, R14
+	VFMADD231PS  (SI)(R14*1), Z6, Z2
+	VFMADD231PS  64(SI)(R14*1), Z6, Z3
+	VFMADD231PS  128(SI)(R14*1), Z6, Z4
+	VFMADD231PS  192(SI)(R14*1), Z6, Z5
 	ADDQ         $+1, R12
-	CMPL         R12, 4(AX)
+	CMPQ         R12, R13
 	JNE          entry4
 
 skip5:
+	VMULPS      Z0, Z2, Z2
+	VMULPS      Z0, Z3, Z3
+	VMULPS      Z0, Z4, Z4
 	VMULPS      Z0, Z5, Z5
-	VFMADD231PS (DI), Z1, Z5
-	VFMADD231PS (R9), Z3, Z5
-	VFMADD231PS (R10), Z4, Z5
-	VMAXPS      Z5, Z2, Z5
-	VMOVUPS     Z5, (R8)
-	VMULPS      Z0, Z6, Z6
-	VFMADD231PS 64(DI), Z1, Z6
-	VFMADD231PS 64(R9), Z3, Z6
-	VFMADD231PS 64(R10), Z4, Z6
-	VMAXPS      Z6, Z2, Z6
-	VMOVUPS     Z6, 64(R8)
-	VMULPS      Z0, Z7, Z7
-	VFMADD231PS 128(DI), Z1, Z7
-	VFMADD231PS 128(R9), Z3, Z7
-	VFMADD231PS 128(R10), Z4, Z7
-	VMAXPS      Z7, Z2, Z7
-	VMOVUPS     Z7, 128(R8)
-	VMULPS      Z0, Z8, Z8
-	VFMADD231PS 192(DI), Z1, Z8
-	VFMADD231PS 192(R9), Z3, Z8
-	VFMADD231PS 192(R10), Z4, Z8
-	VMAXPS      Z8, Z2, Z8
-	VMOVUPS     Z8, 192(R8)
-	ADDQ        ownStride+96(FP), DI
-	ADDQ        dstStride+104(FP), R8
-	ADDQ        firstStride+112(FP), R9
-	ADDQ        secondStride+120(FP), R10
-	ADDQ        $+4, AX
-	ADDQ        $+4, BX
-	DECQ        slices+0(FP)
-	JNE         slice3
-	JMP         done1
+	TESTQ       DI, DI
+	JEQ         skip6
+	VFMADD231PS (DI), Z1, Z2
+	VFMADD231PS 64(DI), Z1, Z3
+	VFMADD231PS 128(DI), Z1, Z4
+	VFMADD231PS 192(DI), Z1, Z5
+	ADDQ        R11, DI
+
+skip6:
+	TESTQ        R9, R9
+	JEQ          skip7
+	VBROADCASTSS firstGain+128(FP), Z6
+	MOVQ         firstStride+104(FP), R12
+	VFMADD231PS  (R9), Z6, Z2
+	VFMADD231PS  64(R9), Z6, Z3
+	VFMADD231PS  128(R9), Z6, Z4
+	VFMADD231PS  192(R9), Z6, Z5
+	ADDQ         R12, R9
+
+skip7:
+	TESTQ        R10, R10
+	JEQ          skip8
+	VBROADCASTSS secondGain+132(FP), Z6
+	MOVQ         secondStride+112(FP), R12
+	VFMADD231PS  (R10), Z6, Z2
+	VFMADD231PS  64(R10), Z6, Z3
+	VFMADD231PS  128(R10), Z6, Z4
+	VFMADD231PS  192(R10), Z6, Z5
+	ADDQ         R12, R10
+
+skip8:
+	CMPB   rectify+136(FP), $0x00
+	JEQ    skip9
+	VXORPS Z6, Z6, Z6
+	VMAXPS Z2, Z6, Z2
+	VMAXPS Z3, Z6, Z3
+	VMAXPS Z4, Z6, Z4
+	VMAXPS Z5, Z6, Z5
+
+skip9:
+	MOVQ    dstStride+96(FP), R12
+	VMOVUPS Z2, (R8)
+	VMOVUPS Z3, 64(R8)
+	VMOVUPS Z4, 128(R8)
+	VMOVUPS Z5, 192(R8)
+	ADDQ    R12, R8
+	ADDQ    $+4, AX
+	ADDQ    $+4, BX
+	DECQ    slices+0(FP)
+	JNE     slice3
+	JMP     done1
 
 skip2:
 	CMPQ width+8(FP), $+128
-	JNE  skip6
-
-slice7:
-	VXORPS Z5, Z5, Z5
-	VXORPS Z6, Z6, Z6
-	MOVL   (AX), R12
-	CMPL   R12, 4(AX)
-	JEQ    skip9
-
-entry8:
-	VBROADCASTSS (DX)(R12*4), Z7
-	MOVL         (CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PS  (SI)(R13*1), Z7, Z5
-	VFMADD231PS  64(SI)(R13*1), Z7, Z6
-	ADDQ         $+1, R12
-	CMPL         R12, 4(AX)
-	JNE          entry8
-
-skip9:
-	VMULPS      Z0, Z5, Z5
-	VFMADD231PS (DI), Z1, Z5
-	VFMADD231PS (R9), Z3, Z5
-	VFMADD231PS (R10), Z4, Z5
-	VMAXPS      Z5, Z2, Z5
-	VMOVUPS     Z5, (R8)
-	VMULPS      Z0, Z6, Z6
-	VFMADD231PS 64(DI), Z1, Z6
-	VFMADD231PS 64(R9), Z3, Z6
-	VFMADD231PS 64(R10), Z4, Z6
-	VMAXPS      Z6, Z2, Z6
-	VMOVUPS     Z6, 64(R8)
-	ADDQ        ownStride+96(FP), DI
-	ADDQ        dstStride+104(FP), R8
-	ADDQ        firstStride+112(FP), R9
-	ADDQ        secondStride+120(FP), R10
-	ADDQ        $+4, AX
-	ADDQ        $+4, BX
-	DECQ        slices+0(FP)
-	JNE         slice7
-	JMP         done1
-
-skip6:
-	CMPQ width+8(FP), $+64
 	JNE  skip10
 
 slice11:
-	VXORPS Z5, Z5, Z5
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
 	MOVL   (AX), R12
-	CMPL   R12, 4(AX)
+	MOVL   4(AX), R13
+	CMPQ   R12, R13
 	JEQ    skip13
 
 entry12:
-	VBROADCASTSS (DX)(R12*4), Z6
-	MOVL         (CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PS  (SI)(R13*1), Z6, Z5
+	MOVL         (CX)(R12*4), R14
+	VBROADCASTSS (DX)(R12*4), Z4
+	IMULQ        R11, R14
+	VFMADD231PS  (SI)(R14*1), Z4, Z2
+	VFMADD231PS  64(SI)(R14*1), Z4, Z3
 	ADDQ         $+1, R12
-	CMPL         R12, 4(AX)
+	CMPQ         R12, R13
 	JNE          entry12
 
 skip13:
-	VMULPS      Z0, Z5, Z5
-	VFMADD231PS (DI), Z1, Z5
-	VFMADD231PS (R9), Z3, Z5
-	VFMADD231PS (R10), Z4, Z5
-	VMAXPS      Z5, Z2, Z5
-	VMOVUPS     Z5, (R8)
-	ADDQ        ownStride+96(FP), DI
-	ADDQ        dstStride+104(FP), R8
-	ADDQ        firstStride+112(FP), R9
-	ADDQ        secondStride+120(FP), R10
-	ADDQ        $+4, AX
-	ADDQ        $+4, BX
-	DECQ        slices+0(FP)
-	JNE         slice11
-	JMP         done1
-
-skip10:
-	CMPQ width+8(FP), $+32
-	JNE  skip14
-
-slice15:
-	VXORPS Z5, Z5, Z5
-	MOVL   (AX), R12
-	CMPL   R12, 4(AX)
-	JEQ    skip17
-
-entry16:
-	VBROADCASTSS (DX)(R12*4), Z6
-	MOVL         (CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PS  (SI)(R13*1), Y6, Y5
-	ADDQ         $+1, R12
-	CMPL         R12, 4(AX)
-	JNE          entry16
-
-skip17:
-	VMULPS      Y0, Y5, Y5
-	VFMADD231PS (DI), Y1, Y5
-	VFMADD231PS (R9), Y3, Y5
-	VFMADD231PS (R10), Y4, Y5
-	VMAXPS      Y5, Y2, Y5
-	VMOVUPS     Y5, (R8)
-	ADDQ        ownStride+96(FP), DI
-	ADDQ        dstStride+104(FP), R8
-	ADDQ        firstStride+112(FP), R9
-	ADDQ        secondStride+120(FP), R10
-	ADDQ        $+4, AX
-	ADDQ        $+4, BX
-	DECQ        slices+0(FP)
-	JNE         slice15
-	JMP         done1
+	VMULPS      Z0, Z2, Z2
+	VMULPS      Z0, Z3, Z3
+	TESTQ       DI, DI
+	JEQ         skip14
+	VFMADD231PS (DI), Z1, Z2
+	VFMADD231PS 64(DI), Z1, Z3
+	ADDQ        R11, DI
 
 skip14:
-	CMPQ width+8(FP), $+16
+	TESTQ        R9, R9
+	JEQ          skip15
+	VBROADCASTSS firstGain+128(FP), Z4
+	MOVQ         firstStride+104(FP), R12
+	VFMADD231PS  (R9), Z4, Z2
+	VFMADD231PS  64(R9), Z4, Z3
+	ADDQ         R12, R9
+
+skip15:
+	TESTQ        R10, R10
+	JEQ          skip16
+	VBROADCASTSS secondGain+132(FP), Z4
+	MOVQ         secondStride+112(FP), R12
+	VFMADD231PS  (R10), Z4, Z2
+	VFMADD231PS  64(R10), Z4, Z3
+	ADDQ         R12, R10
+
+skip16:
+	CMPB   rectify+136(FP), $0x00
+	JEQ    skip17
+	VXORPS Z4, Z4, Z4
+	VMAXPS Z2, Z4, Z2
+	VMAXPS Z3, Z4, Z3
+
+skip17:
+	MOVQ    dstStride+96(FP), R12
+	VMOVUPS Z2, (R8)
+	VMOVUPS Z3, 64(R8)
+	ADDQ    R12, R8
+	ADDQ    $+4, AX
+	ADDQ    $+4, BX
+	DECQ    slices+0(FP)
+	JNE     slice11
+	JMP     done1
+
+skip10:
+	CMPQ width+8(FP), $+64
 	JNE  skip18
 
 slice19:
-	VXORPS Z5, Z5, Z5
+	VXORPS Z2, Z2, Z2
 	MOVL   (AX), R12
-	CMPL   R12, 4(AX)
+	MOVL   4(AX), R13
+	CMPQ   R12, R13
 	JEQ    skip21
 
 entry20:
-	VBROADCASTSS (DX)(R12*4), Z6
-	MOVL         (CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PS  (SI)(R13*1), X6, X5
+	MOVL         (CX)(R12*4), R14
+	VBROADCASTSS (DX)(R12*4), Z3
+	IMULQ        R11, R14
+	VFMADD231PS  (SI)(R14*1), Z3, Z2
 	ADDQ         $+1, R12
-	CMPL         R12, 4(AX)
+	CMPQ         R12, R13
 	JNE          entry20
 
 skip21:
-	VMULPS      X0, X5, X5
-	VFMADD231PS (DI), X1, X5
-	VFMADD231PS (R9), X3, X5
-	VFMADD231PS (R10), X4, X5
-	VMAXPS      X5, X2, X5
-	VMOVUPS     X5, (R8)
-	ADDQ        ownStride+96(FP), DI
-	ADDQ        dstStride+104(FP), R8
-	ADDQ        firstStride+112(FP), R9
-	ADDQ        secondStride+120(FP), R10
-	ADDQ        $+4, AX
-	ADDQ        $+4, BX
-	DECQ        slices+0(FP)
-	JNE         slice19
-	JMP         done1
+	VMULPS      Z0, Z2, Z2
+	TESTQ       DI, DI
+	JEQ         skip22
+	VFMADD231PS (DI), Z1, Z2
+	ADDQ        R11, DI
+
+skip22:
+	TESTQ        R9, R9
+	JEQ          skip23
+	VBROADCASTSS firstGain+128(FP), Z3
+	MOVQ         firstStride+104(FP), R12
+	VFMADD231PS  (R9), Z3, Z2
+	ADDQ         R12, R9
+
+skip23:
+	TESTQ        R10, R10
+	JEQ          skip24
+	VBROADCASTSS secondGain+132(FP), Z3
+	MOVQ         secondStride+112(FP), R12
+	VFMADD231PS  (R10), Z3, Z2
+	ADDQ         R12, R10
+
+skip24:
+	CMPB   rectify+136(FP), $0x00
+	JEQ    skip25
+	VXORPS Z3, Z3, Z3
+	VMAXPS Z2, Z3, Z2
+
+skip25:
+	MOVQ    dstStride+96(FP), R12
+	VMOVUPS Z2, (R8)
+	ADDQ    R12, R8
+	ADDQ    $+4, AX
+	ADDQ    $+4, BX
+	DECQ    slices+0(FP)
+	JNE     slice19
+	JMP     done1
 
 skip18:
+	CMPQ width+8(FP), $+32
+	JNE  skip26
+
+slice27:
+	VXORPS Z2, Z2, Z2
+	MOVL   (AX), R12
+	MOVL   4(AX), R13
+	CMPQ   R12, R13
+	JEQ    skip29
+
+entry28:
+	MOVL         (CX)(R12*4), R14
+	VBROADCASTSS (DX)(R12*4), Z3
+	IMULQ        R11, R14
+	VFMADD231PS  (SI)(R14*1), Y3, Y2
+	ADDQ         $+1, R12
+	CMPQ         R12, R13
+	JNE          entry28
+
+skip29:
+	VMULPS      Y0, Y2, Y2
+	TESTQ       DI, DI
+	JEQ         skip30
+	VFMADD231PS (DI), Y1, Y2
+	ADDQ        R11, DI
+
+skip30:
+	TESTQ        R9, R9
+	JEQ          skip31
+	VBROADCASTSS firstGain+128(FP), Z3
+	MOVQ         firstStride+104(FP), R12
+	VFMADD231PS  (R9), Y3, Y2
+	ADDQ         R12, R9
+
+skip31:
+	TESTQ        R10, R10
+	JEQ          skip32
+	VBROADCASTSS secondGain+132(FP), Z3
+	MOVQ         secondStride+112(FP), R12
+	VFMADD231PS  (R10), Y3, Y2
+	ADDQ         R12, R10
+
+skip32:
+	CMPB   rectify+136(FP), $0x00
+	JEQ    skip33
+	VXORPS Z3, Z3, Z3
+	VMAXPS Y2, Y3, Y2
+
+skip33:
+	MOVQ    dstStride+96(FP), R12
+	VMOVUPS Y2, (R8)
+	ADDQ    R12, R8
+	ADDQ    $+4, AX
+	ADDQ    $+4, BX
+	DECQ    slices+0(FP)
+	JNE     slice27
+	JMP     done1
+
+skip26:
+	CMPQ width+8(FP), $+16
+	JNE  skip34
+
+slice35:
+	VXORPS Z2, Z2, Z2
+	MOVL   (AX), R12
+	MOVL   4(AX), R13
+	CMPQ   R12, R13
+	JEQ    skip37
+
+entry36:
+	MOVL         (CX)(R12*4), R14
+	VBROADCASTSS (DX)(R12*4), Z3
+	IMULQ        R11, R14
+	VFMADD231PS  (SI)(R14*1), X3, X2
+	ADDQ         $+1, R12
+	CMPQ         R12, R13
+	JNE          entry36
+
+skip37:
+	VMULPS      X0, X2, X2
+	TESTQ       DI, DI
+	JEQ         skip38
+	VFMADD231PS (DI), X1, X2
+	ADDQ        R11, DI
+
+skip38:
+	TESTQ        R9, R9
+	JEQ          skip39
+	VBROADCASTSS firstGain+128(FP), Z3
+	MOVQ         firstStride+104(FP), R12
+	VFMADD231PS  (R9), X3, X2
+	ADDQ         R12, R9
+
+skip39:
+	TESTQ        R10, R10
+	JEQ          skip40
+	VBROADCASTSS secondGain+132(FP), Z3
+	MOVQ         secondStride+112(FP), R12
+	VFMADD231PS  (R10), X3, X2
+	ADDQ         R12, R10
+
+skip40:
+	CMPB   rectify+136(FP), $0x00
+	JEQ    skip41
+	VXORPS Z3, Z3, Z3
+	VMAXPS X2, X3, X2
+
+skip41:
+	MOVQ    dstStride+96(FP), R12
+	VMOVUPS X2, (R8)
+	ADDQ    R12, R8
+	ADDQ    $+4, AX
+	ADDQ    $+4, BX
+	DECQ    slices+0(FP)
+	JNE     slice35
+	JMP     done1
+
+skip34:
 	MOVQ  width+8(FP), R12
 	SHRQ  $0x02, R12
 	MOVQ  $-1, R13
 	BZHIQ R12, R13, R13
 	KMOVW R13, K1
 
-slice22:
-	VXORPS Z5, Z5, Z5
+slice42:
+	VXORPS Z2, Z2, Z2
 	MOVL   (AX), R12
-	CMPL   R12, 4(AX)
-	JEQ    skip24
+	MOVL   4(AX), R13
+	CMPQ   R12, R13
+	JEQ    skip44
 
-entry23:
-	VBROADCASTSS (DX)(R12*4), Z6
-	MOVL         (CX)(R12*4), R13
-	IMULQ        R11, R13
-	VMOVUPS.Z    (SI)(R13*1), K1, Z7
-	VFMADD231PS  Z7, Z6, Z5
+entry43:
+	MOVL         (CX)(R12*4), R14
+	VBROADCASTSS (DX)(R12*4), Z3
+	IMULQ        R11, R14
+	VMOVUPS.Z    (SI)(R14*1), K1, Z4
+	VFMADD231PS  Z4, Z3, Z2
 	ADDQ         $+1, R12
-	CMPL         R12, 4(AX)
-	JNE          entry23
+	CMPQ         R12, R13
+	JNE          entry43
 
-skip24:
-	VMULPS      Z0, Z5, Z5
-	VMOVUPS.Z   (DI), K1, Z6
-	VFMADD231PS Z6, Z1, Z5
-	VMOVUPS.Z   (R9), K1, Z6
-	VFMADD231PS Z6, Z3, Z5
-	VMOVUPS.Z   (R10), K1, Z6
-	VFMADD231PS Z6, Z4, Z5
-	VMAXPS      Z5, Z2, Z5
-	VMOVUPS     Z5, K1, (R8)
-	ADDQ        ownStride+96(FP), DI
-	ADDQ        dstStride+104(FP), R8
-	ADDQ        firstStride+112(FP), R9
-	ADDQ        secondStride+120(FP), R10
-	ADDQ        $+4, AX
-	ADDQ        $+4, BX
-	DECQ        slices+0(FP)
-	JNE         slice22
+skip44:
+	VMULPS      Z0, Z2, Z2
+	TESTQ       DI, DI
+	JEQ         skip45
+	VMOVUPS.Z   (DI), K1, Z3
+	VFMADD231PS Z3, Z1, Z2
+	ADDQ        R11, DI
+
+skip45:
+	TESTQ        R9, R9
+	JEQ          skip46
+	VBROADCASTSS firstGain+128(FP), Z3
+	MOVQ         firstStride+104(FP), R12
+	VMOVUPS.Z    (R9), K1, Z4
+	VFMADD231PS  Z4, Z3, Z2
+	ADDQ         R12, R9
+
+skip46:
+	TESTQ        R10, R10
+	JEQ          skip47
+	VBROADCASTSS secondGain+132(FP), Z3
+	MOVQ         secondStride+112(FP), R12
+	VMOVUPS.Z    (R10), K1, Z4
+	VFMADD231PS  Z4, Z3, Z2
+	ADDQ         R12, R10
+
+skip47:
+	CMPB   rectify+136(FP), $0x00
+	JEQ    skip48
+	VXORPS Z3, Z3, Z3
+	VMAXPS Z2, Z3, Z2
+
+skip48:
+	MOVQ    dstStride+96(FP), R12
+	VMOVUPS Z2, K1, (R8)
+	ADDQ    R12, R8
+	ADDQ    $+4, AX
+	ADDQ    $+4, BX
+	DECQ    slices+0(FP)
+	JNE     slice42
 
 done1:
 	VZEROUPPER
 	RET
 
-// func rowProductAVX2F64(slices int, width int, ptr *int32, col *int32, val *float64, diag *float64, x *float64, own *float64, dst *float64, first *float64, second *float64, xStride int, ownStride int, dstStride int, firstStride int, secondStride int, product float64, shift float64, firstGain float64, secondGain float64, floor float64)
+// func rowProductAVX2F64(slices int, width int, ptr *int32, col *int32, val *float64, diag *float64, x *float64, own *float64, dst *float64, first *float64, second *float64, xStride int, dstStride int, firstStride int, secondStride int, product float64, shift float64, firstGain float64, secondGain float64, rectify bool)
 // Requires: AVX, FMA3
-TEXT ·rowProductAVX2F64(SB), NOSPLIT, $0-168
+TEXT ·rowProductAVX2F64(SB), NOSPLIT, $0-153
 	MOVQ         ptr+16(FP), AX
 	MOVQ         col+24(FP), CX
 	MOVQ         val+32(FP), DX
@@ -564,229 +834,341 @@ TEXT ·rowProductAVX2F64(SB), NOSPLIT, $0-168
 	MOVQ         dst+64(FP), R8
 	MOVQ         first+72(FP), R9
 	MOVQ         second+80(FP), R10
-	VBROADCASTSD product+128(FP), Y0
-	VBROADCASTSD shift+136(FP), Y1
-	VBROADCASTSD floor+160(FP), Y2
-	VBROADCASTSD firstGain+144(FP), Y3
-	VBROADCASTSD secondGain+152(FP), Y4
+	VBROADCASTSD product+120(FP), Y0
+	VBROADCASTSD shift+128(FP), Y1
 	MOVQ         xStride+88(FP), R11
 	CMPQ         width+8(FP), $+128
 	JNE          skip2
 
 slice3:
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
 	VXORPS Y5, Y5, Y5
-	VXORPS Y6, Y6, Y6
-	VXORPS Y7, Y7, Y7
-	VXORPS Y8, Y8, Y8
 	MOVL   (AX), R12
-	CMPL   R12, 4(AX)
+	MOVL   4(AX), R13
+	CMPQ   R12, R13
 	JEQ    skip5
 
 entry4:
-	VBROADCASTSD (DX)(R12*8), Y9
-	MOVL         (CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PD  (SI)(R13*1), Y9, Y5
-	VFMADD231PD  32(SI)(R13*1), Y9, Y6
-	VFMADD231PD  64(SI)(R13*1), Y9, Y7
-	VFMADD231PD  96(SI)(R13*1), Y9, Y8
+	MOVL         (CX)(R12*4), R14
+	VBROADCASTSD (DX)(R12*8), Y6
+	IMULQ        R11, R14
+	VFMADD231PD  (SI)(R14*1), Y6, Y2
+	VFMADD231PD  32(SI)(R14*1), Y6, Y3
+	VFMADD231PD  64(SI)(R14*1), Y6, Y4
+	VFMADD231PD  96(SI)(R14*1), Y6, Y5
 	ADDQ         $+1, R12
-	CMPL         R12, 4(AX)
+	CMPQ         R12, R13
 	JNE          entry4
 
 skip5:
+	VMULPD      Y0, Y2, Y2
+	VMULPD      Y0, Y3, Y3
+	VMULPD      Y0, Y4, Y4
 	VMULPD      Y0, Y5, Y5
-	VFMADD231PD (DI), Y1, Y5
-	VFMADD231PD (R9), Y3, Y5
-	VFMADD231PD (R10), Y4, Y5
-	VMAXPD      Y5, Y2, Y5
-	VMOVUPS     Y5, (R8)
-	VMULPD      Y0, Y6, Y6
-	VFMADD231PD 32(DI), Y1, Y6
-	VFMADD231PD 32(R9), Y3, Y6
-	VFMADD231PD 32(R10), Y4, Y6
-	VMAXPD      Y6, Y2, Y6
-	VMOVUPS     Y6, 32(R8)
-	VMULPD      Y0, Y7, Y7
-	VFMADD231PD 64(DI), Y1, Y7
-	VFMADD231PD 64(R9), Y3, Y7
-	VFMADD231PD 64(R10), Y4, Y7
-	VMAXPD      Y7, Y2, Y7
-	VMOVUPS     Y7, 64(R8)
-	VMULPD      Y0, Y8, Y8
-	VFMADD231PD 96(DI), Y1, Y8
-	VFMADD231PD 96(R9), Y3, Y8
-	VFMADD231PD 96(R10), Y4, Y8
-	VMAXPD      Y8, Y2, Y8
-	VMOVUPS     Y8, 96(R8)
-	ADDQ        ownStride+96(FP), DI
-	ADDQ        dstStride+104(FP), R8
-	ADDQ        firstStride+112(FP), R9
-	ADDQ        secondStride+120(FP), R10
-	ADDQ        $+4, AX
-	ADDQ        $+8, BX
-	DECQ        slices+0(FP)
-	JNE         slice3
-	JMP         done1
+	TESTQ       DI, DI
+	JEQ         skip6
+	VFMADD231PD (DI), Y1, Y2
+	VFMADD231PD 32(DI), Y1, Y3
+	VFMADD231PD 64(DI), Y1, Y4
+	VFMADD231PD 96(DI), Y1, Y5
+	ADDQ        R11, DI
+
+skip6:
+	TESTQ        R9, R9
+	JEQ          skip7
+	VBROADCASTSD firstGain+136(FP), Y6
+	MOVQ         firstStride+104(FP), R12
+	VFMADD231PD  (R9), Y6, Y2
+	VFMADD231PD  32(R9), Y6, Y3
+	VFMADD231PD  64(R9), Y6, Y4
+	VFMADD231PD  96(R9), Y6, Y5
+	ADDQ         R12, R9
+
+skip7:
+	TESTQ        R10, R10
+	JEQ          skip8
+	VBROADCASTSD secondGain+144(FP), Y6
+	MOVQ         secondStride+112(FP), R12
+	VFMADD231PD  (R10), Y6, Y2
+	VFMADD231PD  32(R10), Y6, Y3
+	VFMADD231PD  64(R10), Y6, Y4
+	VFMADD231PD  96(R10), Y6, Y5
+	ADDQ         R12, R10
+
+skip8:
+	CMPB   rectify+152(FP), $0x00
+	JEQ    skip9
+	VXORPS Y6, Y6, Y6
+	VMAXPD Y2, Y6, Y2
+	VMAXPD Y3, Y6, Y3
+	VMAXPD Y4, Y6, Y4
+	VMAXPD Y5, Y6, Y5
+
+skip9:
+	MOVQ    dstStride+96(FP), R12
+	VMOVUPS Y2, (R8)
+	VMOVUPS Y3, 32(R8)
+	VMOVUPS Y4, 64(R8)
+	VMOVUPS Y5, 96(R8)
+	ADDQ    R12, R8
+	ADDQ    $+4, AX
+	ADDQ    $+8, BX
+	DECQ    slices+0(FP)
+	JNE     slice3
+	JMP     done1
 
 skip2:
 	CMPQ width+8(FP), $+64
-	JNE  skip6
-
-slice7:
-	VXORPS Y5, Y5, Y5
-	VXORPS Y6, Y6, Y6
-	MOVL   (AX), R12
-	CMPL   R12, 4(AX)
-	JEQ    skip9
-
-entry8:
-	VBROADCASTSD (DX)(R12*8), Y7
-	MOVL         (CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PD  (SI)(R13*1), Y7, Y5
-	VFMADD231PD  32(SI)(R13*1), Y7, Y6
-	ADDQ         $+1, R12
-	CMPL         R12, 4(AX)
-	JNE          entry8
-
-skip9:
-	VMULPD      Y0, Y5, Y5
-	VFMADD231PD (DI), Y1, Y5
-	VFMADD231PD (R9), Y3, Y5
-	VFMADD231PD (R10), Y4, Y5
-	VMAXPD      Y5, Y2, Y5
-	VMOVUPS     Y5, (R8)
-	VMULPD      Y0, Y6, Y6
-	VFMADD231PD 32(DI), Y1, Y6
-	VFMADD231PD 32(R9), Y3, Y6
-	VFMADD231PD 32(R10), Y4, Y6
-	VMAXPD      Y6, Y2, Y6
-	VMOVUPS     Y6, 32(R8)
-	ADDQ        ownStride+96(FP), DI
-	ADDQ        dstStride+104(FP), R8
-	ADDQ        firstStride+112(FP), R9
-	ADDQ        secondStride+120(FP), R10
-	ADDQ        $+4, AX
-	ADDQ        $+8, BX
-	DECQ        slices+0(FP)
-	JNE         slice7
-	JMP         done1
-
-skip6:
-	CMPQ width+8(FP), $+32
 	JNE  skip10
 
 slice11:
-	VXORPS Y5, Y5, Y5
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
 	MOVL   (AX), R12
-	CMPL   R12, 4(AX)
+	MOVL   4(AX), R13
+	CMPQ   R12, R13
 	JEQ    skip13
 
 entry12:
-	VBROADCASTSD (DX)(R12*8), Y6
-	MOVL         (CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PD  (SI)(R13*1), Y6, Y5
+	MOVL         (CX)(R12*4), R14
+	VBROADCASTSD (DX)(R12*8), Y4
+	IMULQ        R11, R14
+	VFMADD231PD  (SI)(R14*1), Y4, Y2
+	VFMADD231PD  32(SI)(R14*1), Y4, Y3
 	ADDQ         $+1, R12
-	CMPL         R12, 4(AX)
+	CMPQ         R12, R13
 	JNE          entry12
 
 skip13:
-	VMULPD      Y0, Y5, Y5
-	VFMADD231PD (DI), Y1, Y5
-	VFMADD231PD (R9), Y3, Y5
-	VFMADD231PD (R10), Y4, Y5
-	VMAXPD      Y5, Y2, Y5
-	VMOVUPS     Y5, (R8)
-	ADDQ        ownStride+96(FP), DI
-	ADDQ        dstStride+104(FP), R8
-	ADDQ        firstStride+112(FP), R9
-	ADDQ        secondStride+120(FP), R10
-	ADDQ        $+4, AX
-	ADDQ        $+8, BX
-	DECQ        slices+0(FP)
-	JNE         slice11
-	JMP         done1
-
-skip10:
-	CMPQ width+8(FP), $+16
-	JNE  skip14
-
-slice15:
-	VXORPS Y5, Y5, Y5
-	MOVL   (AX), R12
-	CMPL   R12, 4(AX)
-	JEQ    skip17
-
-entry16:
-	VBROADCASTSD (DX)(R12*8), Y6
-	MOVL         (CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PD  (SI)(R13*1), X6, X5
-	ADDQ         $+1, R12
-	CMPL         R12, 4(AX)
-	JNE          entry16
-
-skip17:
-	VMULPD      X0, X5, X5
-	VFMADD231PD (DI), X1, X5
-	VFMADD231PD (R9), X3, X5
-	VFMADD231PD (R10), X4, X5
-	VMAXPD      X5, X2, X5
-	VMOVUPS     X5, (R8)
-	ADDQ        ownStride+96(FP), DI
-	ADDQ        dstStride+104(FP), R8
-	ADDQ        firstStride+112(FP), R9
-	ADDQ        secondStride+120(FP), R10
-	ADDQ        $+4, AX
-	ADDQ        $+8, BX
-	DECQ        slices+0(FP)
-	JNE         slice15
-	JMP         done1
+	VMULPD      Y0, Y2, Y2
+	VMULPD      Y0, Y3, Y3
+	TESTQ       DI, DI
+	JEQ         skip14
+	VFMADD231PD (DI), Y1, Y2
+	VFMADD231PD 32(DI), Y1, Y3
+	ADDQ        R11, DI
 
 skip14:
+	TESTQ        R9, R9
+	JEQ          skip15
+	VBROADCASTSD firstGain+136(FP), Y4
+	MOVQ         firstStride+104(FP), R12
+	VFMADD231PD  (R9), Y4, Y2
+	VFMADD231PD  32(R9), Y4, Y3
+	ADDQ         R12, R9
+
+skip15:
+	TESTQ        R10, R10
+	JEQ          skip16
+	VBROADCASTSD secondGain+144(FP), Y4
+	MOVQ         secondStride+112(FP), R12
+	VFMADD231PD  (R10), Y4, Y2
+	VFMADD231PD  32(R10), Y4, Y3
+	ADDQ         R12, R10
+
+skip16:
+	CMPB   rectify+152(FP), $0x00
+	JEQ    skip17
+	VXORPS Y4, Y4, Y4
+	VMAXPD Y2, Y4, Y2
+	VMAXPD Y3, Y4, Y3
+
+skip17:
+	MOVQ    dstStride+96(FP), R12
+	VMOVUPS Y2, (R8)
+	VMOVUPS Y3, 32(R8)
+	ADDQ    R12, R8
+	ADDQ    $+4, AX
+	ADDQ    $+8, BX
+	DECQ    slices+0(FP)
+	JNE     slice11
+	JMP     done1
+
+skip10:
+	CMPQ width+8(FP), $+32
+	JNE  skip18
+
+slice19:
+	VXORPS Y2, Y2, Y2
+	MOVL   (AX), R12
+	MOVL   4(AX), R13
+	CMPQ   R12, R13
+	JEQ    skip21
+
+entry20:
+	MOVL         (CX)(R12*4), R14
+	VBROADCASTSD (DX)(R12*8), Y3
+	IMULQ        R11, R14
+	VFMADD231PD  (SI)(R14*1), Y3, Y2
+	ADDQ         $+1, R12
+	CMPQ         R12, R13
+	JNE          entry20
+
+skip21:
+	VMULPD      Y0, Y2, Y2
+	TESTQ       DI, DI
+	JEQ         skip22
+	VFMADD231PD (DI), Y1, Y2
+	ADDQ        R11, DI
+
+skip22:
+	TESTQ        R9, R9
+	JEQ          skip23
+	VBROADCASTSD firstGain+136(FP), Y3
+	MOVQ         firstStride+104(FP), R12
+	VFMADD231PD  (R9), Y3, Y2
+	ADDQ         R12, R9
+
+skip23:
+	TESTQ        R10, R10
+	JEQ          skip24
+	VBROADCASTSD secondGain+144(FP), Y3
+	MOVQ         secondStride+112(FP), R12
+	VFMADD231PD  (R10), Y3, Y2
+	ADDQ         R12, R10
+
+skip24:
+	CMPB   rectify+152(FP), $0x00
+	JEQ    skip25
+	VXORPS Y3, Y3, Y3
+	VMAXPD Y2, Y3, Y2
+
+skip25:
+	MOVQ    dstStride+96(FP), R12
+	VMOVUPS Y2, (R8)
+	ADDQ    R12, R8
+	ADDQ    $+4, AX
+	ADDQ    $+8, BX
+	DECQ    slices+0(FP)
+	JNE     slice19
+	JMP     done1
+
+skip18:
+	CMPQ width+8(FP), $+16
+	JNE  skip26
+
+slice27:
+	VXORPS Y2, Y2, Y2
+	MOVL   (AX), R12
+	MOVL   4(AX), R13
+	CMPQ   R12, R13
+	JEQ    skip29
+
+entry28:
+	MOVL         (CX)(R12*4), R14
+	VBROADCASTSD (DX)(R12*8), Y3
+	IMULQ        R11, R14
+	VFMADD231PD  (SI)(R14*1), X3, X2
+	ADDQ         $+1, R12
+	CMPQ         R12, R13
+	JNE          entry28
+
+skip29:
+	VMULPD      X0, X2, X2
+	TESTQ       DI, DI
+	JEQ         skip30
+	VFMADD231PD (DI), X1, X2
+	ADDQ        R11, DI
+
+skip30:
+	TESTQ        R9, R9
+	JEQ          skip31
+	VBROADCASTSD firstGain+136(FP), Y3
+	MOVQ         firstStride+104(FP), R12
+	VFMADD231PD  (R9), X3, X2
+	ADDQ         R12, R9
+
+skip31:
+	TESTQ        R10, R10
+	JEQ          skip32
+	VBROADCASTSD secondGain+144(FP), Y3
+	MOVQ         secondStride+112(FP), R12
+	VFMADD231PD  (R10), X3, X2
+	ADDQ         R12, R10
+
+skip32:
+	CMPB   rectify+152(FP), $0x00
+	JEQ    skip33
+	VXORPS Y3, Y3, Y3
+	VMAXPD X2, X3, X2
+
+skip33:
+	MOVQ    dstStride+96(FP), R12
+	VMOVUPS X2, (R8)
+	ADDQ    R12, R8
+	ADDQ    $+4, AX
+	ADDQ    $+8, BX
+	DECQ    slices+0(FP)
+	JNE     slice27
+	JMP     done1
+
+skip26:
 	MOVQ    width+8(FP), R12
 	SHRQ    $0x03, R12
 	MOVQ    R12, R13
 	LEAQ    laneMasks<>+0(SB), R12
 	NEGQ    R13
-	VMOVUPS 32(R12)(R13*8), Y5
+	VMOVUPS 32(R12)(R13*8), Y2
 
-slice18:
-	VXORPS Y6, Y6, Y6
+slice34:
+	VXORPS Y3, Y3, Y3
 	MOVL   (AX), R12
-	CMPL   R12, 4(AX)
-	JEQ    skip20
+	MOVL   4(AX), R13
+	CMPQ   R12, R13
+	JEQ    skip36
 
-entry19:
-	VBROADCASTSD (DX)(R12*8), Y7
-	MOVL         (CX)(R12*4), R13
-	IMULQ        R11, R13
-	VMASKMOVPD   (SI)(R13*1), Y5, Y8
-	VFMADD231PD  Y8, Y7, Y6
+entry35:
+	MOVL         (CX)(R12*4), R14
+	VBROADCASTSD (DX)(R12*8), Y4
+	IMULQ        R11, R14
+	VMASKMOVPD   (SI)(R14*1), Y2, Y5
+	VFMADD231PD  Y5, Y4, Y3
 	ADDQ         $+1, R12
-	CMPL         R12, 4(AX)
-	JNE          entry19
+	CMPQ         R12, R13
+	JNE          entry35
 
-skip20:
-	VMULPD      Y0, Y6, Y6
-	VMASKMOVPD  (DI), Y5, Y7
-	VFMADD231PD Y7, Y1, Y6
-	VMASKMOVPD  (R9), Y5, Y7
-	VFMADD231PD Y7, Y3, Y6
-	VMASKMOVPD  (R10), Y5, Y7
-	VFMADD231PD Y7, Y4, Y6
-	VMAXPD      Y6, Y2, Y6
-	VMASKMOVPD  Y6, Y5, (R8)
-	ADDQ        ownStride+96(FP), DI
-	ADDQ        dstStride+104(FP), R8
-	ADDQ        firstStride+112(FP), R9
-	ADDQ        secondStride+120(FP), R10
-	ADDQ        $+4, AX
-	ADDQ        $+8, BX
-	DECQ        slices+0(FP)
-	JNE         slice18
+skip36:
+	VMULPD      Y0, Y3, Y3
+	TESTQ       DI, DI
+	JEQ         skip37
+	VMASKMOVPD  (DI), Y2, Y4
+	VFMADD231PD Y4, Y1, Y3
+	ADDQ        R11, DI
+
+skip37:
+	TESTQ        R9, R9
+	JEQ          skip38
+	VBROADCASTSD firstGain+136(FP), Y4
+	MOVQ         firstStride+104(FP), R12
+	VMASKMOVPD   (R9), Y2, Y5
+	VFMADD231PD  Y5, Y4, Y3
+	ADDQ         R12, R9
+
+skip38:
+	TESTQ        R10, R10
+	JEQ          skip39
+	VBROADCASTSD secondGain+144(FP), Y4
+	MOVQ         secondStride+112(FP), R12
+	VMASKMOVPD   (R10), Y2, Y5
+	VFMADD231PD  Y5, Y4, Y3
+	ADDQ         R12, R10
+
+skip39:
+	CMPB   rectify+152(FP), $0x00
+	JEQ    skip40
+	VXORPS Y4, Y4, Y4
+	VMAXPD Y3, Y4, Y3
+
+skip40:
+	MOVQ       dstStride+96(FP), R12
+	VMASKMOVPD Y3, Y2, (R8)
+	ADDQ       R12, R8
+	ADDQ       $+4, AX
+	ADDQ       $+8, BX
+	DECQ       slices+0(FP)
+	JNE        slice34
 
 done1:
 	VZEROUPPER
@@ -802,9 +1184,9 @@ DATA laneMasks<>+48(SB)/8, $0x0000000000000000
 DATA laneMasks<>+56(SB)/8, $0x0000000000000000
 GLOBL laneMasks<>(SB), RODATA|NOPTR, $64
 
-// func rowProductAVX2F32(slices int, width int, ptr *int32, col *int32, val *float32, diag *float32, x *float32, own *float32, dst *float32, first *float32, second *float32, xStride int, ownStride int, dstStride int, firstStride int, secondStride int, product float32, shift float32, firstGain float32, secondGain float32, floor float32)
+// func rowProductAVX2F32(slices int, width int, ptr *int32, col *int32, val *float32, diag *float32, x *float32, own *float32, dst *float32, first *float32, second *float32, xStride int, dstStride int, firstStride int, secondStride int, product float32, shift float32, firstGain float32, secondGain float32, rectify bool)
 // Requires: AVX, FMA3
-TEXT ·rowProductAVX2F32(SB), NOSPLIT, $0-148
+TEXT ·rowProductAVX2F32(SB), NOSPLIT, $0-137
 	MOVQ         ptr+16(FP), AX
 	MOVQ         col+24(FP), CX
 	MOVQ         val+32(FP), DX
@@ -814,237 +1196,349 @@ TEXT ·rowProductAVX2F32(SB), NOSPLIT, $0-148
 	MOVQ         dst+64(FP), R8
 	MOVQ         first+72(FP), R9
 	MOVQ         second+80(FP), R10
-	VBROADCASTSS product+128(FP), Y0
-	VBROADCASTSS shift+132(FP), Y1
-	VBROADCASTSS floor+144(FP), Y2
-	VBROADCASTSS firstGain+136(FP), Y3
-	VBROADCASTSS secondGain+140(FP), Y4
+	VBROADCASTSS product+120(FP), Y0
+	VBROADCASTSS shift+124(FP), Y1
 	MOVQ         xStride+88(FP), R11
 	CMPQ         width+8(FP), $+128
 	JNE          skip2
 
 slice3:
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
 	VXORPS Y5, Y5, Y5
-	VXORPS Y6, Y6, Y6
-	VXORPS Y7, Y7, Y7
-	VXORPS Y8, Y8, Y8
 	MOVL   (AX), R12
-	CMPL   R12, 4(AX)
+	MOVL   4(AX), R13
+	CMPQ   R12, R13
 	JEQ    skip5
 
 entry4:
-	VBROADCASTSS (DX)(R12*4), Y9
-	MOVL         (CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PS  (SI)(R13*1), Y9, Y5
-	VFMADD231PS  32(SI)(R13*1), Y9, Y6
-	VFMADD231PS  64(SI)(R13*1), Y9, Y7
-	VFMADD231PS  96(SI)(R13*1), Y9, Y8
+	MOVL         (CX)(R12*4), R14
+	VBROADCASTSS (DX)(R12*4), Y6
+	IMULQ        R11, R14
+	VFMADD231PS  (SI)(R14*1), Y6, Y2
+	VFMADD231PS  32(SI)(R14*1), Y6, Y3
+	VFMADD231PS  64(SI)(R14*1), Y6, Y4
+	VFMADD231PS  96(SI)(R14*1), Y6, Y5
 	ADDQ         $+1, R12
-	CMPL         R12, 4(AX)
+	CMPQ         R12, R13
 	JNE          entry4
 
 skip5:
+	VMULPS      Y0, Y2, Y2
+	VMULPS      Y0, Y3, Y3
+	VMULPS      Y0, Y4, Y4
 	VMULPS      Y0, Y5, Y5
-	VFMADD231PS (DI), Y1, Y5
-	VFMADD231PS (R9), Y3, Y5
-	VFMADD231PS (R10), Y4, Y5
-	VMAXPS      Y5, Y2, Y5
-	VMOVUPS     Y5, (R8)
-	VMULPS      Y0, Y6, Y6
-	VFMADD231PS 32(DI), Y1, Y6
-	VFMADD231PS 32(R9), Y3, Y6
-	VFMADD231PS 32(R10), Y4, Y6
-	VMAXPS      Y6, Y2, Y6
-	VMOVUPS     Y6, 32(R8)
-	VMULPS      Y0, Y7, Y7
-	VFMADD231PS 64(DI), Y1, Y7
-	VFMADD231PS 64(R9), Y3, Y7
-	VFMADD231PS 64(R10), Y4, Y7
-	VMAXPS      Y7, Y2, Y7
-	VMOVUPS     Y7, 64(R8)
-	VMULPS      Y0, Y8, Y8
-	VFMADD231PS 96(DI), Y1, Y8
-	VFMADD231PS 96(R9), Y3, Y8
-	VFMADD231PS 96(R10), Y4, Y8
-	VMAXPS      Y8, Y2, Y8
-	VMOVUPS     Y8, 96(R8)
-	ADDQ        ownStride+96(FP), DI
-	ADDQ        dstStride+104(FP), R8
-	ADDQ        firstStride+112(FP), R9
-	ADDQ        secondStride+120(FP), R10
-	ADDQ        $+4, AX
-	ADDQ        $+4, BX
-	DECQ        slices+0(FP)
-	JNE         slice3
-	JMP         done1
+	TESTQ       DI, DI
+	JEQ         skip6
+	VFMADD231PS (DI), Y1, Y2
+	VFMADD231PS 32(DI), Y1, Y3
+	VFMADD231PS 64(DI), Y1, Y4
+	VFMADD231PS 96(DI), Y1, Y5
+	ADDQ        R11, DI
+
+skip6:
+	TESTQ        R9, R9
+	JEQ          skip7
+	VBROADCASTSS firstGain+128(FP), Y6
+	MOVQ         firstStride+104(FP), R12
+	VFMADD231PS  (R9), Y6, Y2
+	VFMADD231PS  32(R9), Y6, Y3
+	VFMADD231PS  64(R9), Y6, Y4
+	VFMADD231PS  96(R9), Y6, Y5
+	ADDQ         R12, R9
+
+skip7:
+	TESTQ        R10, R10
+	JEQ          skip8
+	VBROADCASTSS secondGain+132(FP), Y6
+	MOVQ         secondStride+112(FP), R12
+	VFMADD231PS  (R10), Y6, Y2
+	VFMADD231PS  32(R10), Y6, Y3
+	VFMADD231PS  64(R10), Y6, Y4
+	VFMADD231PS  96(R10), Y6, Y5
+	ADDQ         R12, R10
+
+skip8:
+	CMPB   rectify+136(FP), $0x00
+	JEQ    skip9
+	VXORPS Y6, Y6, Y6
+	VMAXPS Y2, Y6, Y2
+	VMAXPS Y3, Y6, Y3
+	VMAXPS Y4, Y6, Y4
+	VMAXPS Y5, Y6, Y5
+
+skip9:
+	MOVQ    dstStride+96(FP), R12
+	VMOVUPS Y2, (R8)
+	VMOVUPS Y3, 32(R8)
+	VMOVUPS Y4, 64(R8)
+	VMOVUPS Y5, 96(R8)
+	ADDQ    R12, R8
+	ADDQ    $+4, AX
+	ADDQ    $+4, BX
+	DECQ    slices+0(FP)
+	JNE     slice3
+	JMP     done1
 
 skip2:
 	CMPQ width+8(FP), $+64
-	JNE  skip6
-
-slice7:
-	VXORPS Y5, Y5, Y5
-	VXORPS Y6, Y6, Y6
-	MOVL   (AX), R12
-	CMPL   R12, 4(AX)
-	JEQ    skip9
-
-entry8:
-	VBROADCASTSS (DX)(R12*4), Y7
-	MOVL         (CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PS  (SI)(R13*1), Y7, Y5
-	VFMADD231PS  32(SI)(R13*1), Y7, Y6
-	ADDQ         $+1, R12
-	CMPL         R12, 4(AX)
-	JNE          entry8
-
-skip9:
-	VMULPS      Y0, Y5, Y5
-	VFMADD231PS (DI), Y1, Y5
-	VFMADD231PS (R9), Y3, Y5
-	VFMADD231PS (R10), Y4, Y5
-	VMAXPS      Y5, Y2, Y5
-	VMOVUPS     Y5, (R8)
-	VMULPS      Y0, Y6, Y6
-	VFMADD231PS 32(DI), Y1, Y6
-	VFMADD231PS 32(R9), Y3, Y6
-	VFMADD231PS 32(R10), Y4, Y6
-	VMAXPS      Y6, Y2, Y6
-	VMOVUPS     Y6, 32(R8)
-	ADDQ        ownStride+96(FP), DI
-	ADDQ        dstStride+104(FP), R8
-	ADDQ        firstStride+112(FP), R9
-	ADDQ        secondStride+120(FP), R10
-	ADDQ        $+4, AX
-	ADDQ        $+4, BX
-	DECQ        slices+0(FP)
-	JNE         slice7
-	JMP         done1
-
-skip6:
-	CMPQ width+8(FP), $+32
 	JNE  skip10
 
 slice11:
-	VXORPS Y5, Y5, Y5
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
 	MOVL   (AX), R12
-	CMPL   R12, 4(AX)
+	MOVL   4(AX), R13
+	CMPQ   R12, R13
 	JEQ    skip13
 
 entry12:
-	VBROADCASTSS (DX)(R12*4), Y6
-	MOVL         (CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PS  (SI)(R13*1), Y6, Y5
+	MOVL         (CX)(R12*4), R14
+	VBROADCASTSS (DX)(R12*4), Y4
+	IMULQ        R11, R14
+	VFMADD231PS  (SI)(R14*1), Y4, Y2
+	VFMADD231PS  32(SI)(R14*1), Y4, Y3
 	ADDQ         $+1, R12
-	CMPL         R12, 4(AX)
+	CMPQ         R12, R13
 	JNE          entry12
 
 skip13:
-	VMULPS      Y0, Y5, Y5
-	VFMADD231PS (DI), Y1, Y5
-	VFMADD231PS (R9), Y3, Y5
-	VFMADD231PS (R10), Y4, Y5
-	VMAXPS      Y5, Y2, Y5
-	VMOVUPS     Y5, (R8)
-	ADDQ        ownStride+96(FP), DI
-	ADDQ        dstStride+104(FP), R8
-	ADDQ        firstStride+112(FP), R9
-	ADDQ        secondStride+120(FP), R10
-	ADDQ        $+4, AX
-	ADDQ        $+4, BX
-	DECQ        slices+0(FP)
-	JNE         slice11
-	JMP         done1
-
-skip10:
-	CMPQ width+8(FP), $+16
-	JNE  skip14
-
-slice15:
-	VXORPS Y5, Y5, Y5
-	MOVL   (AX), R12
-	CMPL   R12, 4(AX)
-	JEQ    skip17
-
-entry16:
-	VBROADCASTSS (DX)(R12*4), Y6
-	MOVL         (CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PS  (SI)(R13*1), X6, X5
-	ADDQ         $+1, R12
-	CMPL         R12, 4(AX)
-	JNE          entry16
-
-skip17:
-	VMULPS      X0, X5, X5
-	VFMADD231PS (DI), X1, X5
-	VFMADD231PS (R9), X3, X5
-	VFMADD231PS (R10), X4, X5
-	VMAXPS      X5, X2, X5
-	VMOVUPS     X5, (R8)
-	ADDQ        ownStride+96(FP), DI
-	ADDQ        dstStride+104(FP), R8
-	ADDQ        firstStride+112(FP), R9
-	ADDQ        secondStride+120(FP), R10
-	ADDQ        $+4, AX
-	ADDQ        $+4, BX
-	DECQ        slices+0(FP)
-	JNE         slice15
-	JMP         done1
+	VMULPS      Y0, Y2, Y2
+	VMULPS      Y0, Y3, Y3
+	TESTQ       DI, DI
+	JEQ         skip14
+	VFMADD231PS (DI), Y1, Y2
+	VFMADD231PS 32(DI), Y1, Y3
+	ADDQ        R11, DI
 
 skip14:
+	TESTQ        R9, R9
+	JEQ          skip15
+	VBROADCASTSS firstGain+128(FP), Y4
+	MOVQ         firstStride+104(FP), R12
+	VFMADD231PS  (R9), Y4, Y2
+	VFMADD231PS  32(R9), Y4, Y3
+	ADDQ         R12, R9
+
+skip15:
+	TESTQ        R10, R10
+	JEQ          skip16
+	VBROADCASTSS secondGain+132(FP), Y4
+	MOVQ         secondStride+112(FP), R12
+	VFMADD231PS  (R10), Y4, Y2
+	VFMADD231PS  32(R10), Y4, Y3
+	ADDQ         R12, R10
+
+skip16:
+	CMPB   rectify+136(FP), $0x00
+	JEQ    skip17
+	VXORPS Y4, Y4, Y4
+	VMAXPS Y2, Y4, Y2
+	VMAXPS Y3, Y4, Y3
+
+skip17:
+	MOVQ    dstStride+96(FP), R12
+	VMOVUPS Y2, (R8)
+	VMOVUPS Y3, 32(R8)
+	ADDQ    R12, R8
+	ADDQ    $+4, AX
+	ADDQ    $+4, BX
+	DECQ    slices+0(FP)
+	JNE     slice11
+	JMP     done1
+
+skip10:
+	CMPQ width+8(FP), $+32
+	JNE  skip18
+
+slice19:
+	VXORPS Y2, Y2, Y2
+	MOVL   (AX), R12
+	MOVL   4(AX), R13
+	CMPQ   R12, R13
+	JEQ    skip21
+
+entry20:
+	MOVL         (CX)(R12*4), R14
+	VBROADCASTSS (DX)(R12*4), Y3
+	IMULQ        R11, R14
+	VFMADD231PS  (SI)(R14*1), Y3, Y2
+	ADDQ         $+1, R12
+	CMPQ         R12, R13
+	JNE          entry20
+
+skip21:
+	VMULPS      Y0, Y2, Y2
+	TESTQ       DI, DI
+	JEQ         skip22
+	VFMADD231PS (DI), Y1, Y2
+	ADDQ        R11, DI
+
+skip22:
+	TESTQ        R9, R9
+	JEQ          skip23
+	VBROADCASTSS firstGain+128(FP), Y3
+	MOVQ         firstStride+104(FP), R12
+	VFMADD231PS  (R9), Y3, Y2
+	ADDQ         R12, R9
+
+skip23:
+	TESTQ        R10, R10
+	JEQ          skip24
+	VBROADCASTSS secondGain+132(FP), Y3
+	MOVQ         secondStride+112(FP), R12
+	VFMADD231PS  (R10), Y3, Y2
+	ADDQ         R12, R10
+
+skip24:
+	CMPB   rectify+136(FP), $0x00
+	JEQ    skip25
+	VXORPS Y3, Y3, Y3
+	VMAXPS Y2, Y3, Y2
+
+skip25:
+	MOVQ    dstStride+96(FP), R12
+	VMOVUPS Y2, (R8)
+	ADDQ    R12, R8
+	ADDQ    $+4, AX
+	ADDQ    $+4, BX
+	DECQ    slices+0(FP)
+	JNE     slice19
+	JMP     done1
+
+skip18:
+	CMPQ width+8(FP), $+16
+	JNE  skip26
+
+slice27:
+	VXORPS Y2, Y2, Y2
+	MOVL   (AX), R12
+	MOVL   4(AX), R13
+	CMPQ   R12, R13
+	JEQ    skip29
+
+entry28:
+	MOVL         (CX)(R12*4), R14
+	VBROADCASTSS (DX)(R12*4), Y3
+	IMULQ        R11, R14
+	VFMADD231PS  (SI)(R14*1), X3, X2
+	ADDQ         $+1, R12
+	CMPQ         R12, R13
+	JNE          entry28
+
+skip29:
+	VMULPS      X0, X2, X2
+	TESTQ       DI, DI
+	JEQ         skip30
+	VFMADD231PS (DI), X1, X2
+	ADDQ        R11, DI
+
+skip30:
+	TESTQ        R9, R9
+	JEQ          skip31
+	VBROADCASTSS firstGain+128(FP), Y3
+	MOVQ         firstStride+104(FP), R12
+	VFMADD231PS  (R9), X3, X2
+	ADDQ         R12, R9
+
+skip31:
+	TESTQ        R10, R10
+	JEQ          skip32
+	VBROADCASTSS secondGain+132(FP), Y3
+	MOVQ         secondStride+112(FP), R12
+	VFMADD231PS  (R10), X3, X2
+	ADDQ         R12, R10
+
+skip32:
+	CMPB   rectify+136(FP), $0x00
+	JEQ    skip33
+	VXORPS Y3, Y3, Y3
+	VMAXPS X2, X3, X2
+
+skip33:
+	MOVQ    dstStride+96(FP), R12
+	VMOVUPS X2, (R8)
+	ADDQ    R12, R8
+	ADDQ    $+4, AX
+	ADDQ    $+4, BX
+	DECQ    slices+0(FP)
+	JNE     slice27
+	JMP     done1
+
+skip26:
 	MOVQ    width+8(FP), R12
 	SHRQ    $0x02, R12
 	MOVQ    R12, R13
 	LEAQ    laneMasks<>+0(SB), R12
 	NEGQ    R13
-	VMOVUPS 32(R12)(R13*4), Y5
+	VMOVUPS 32(R12)(R13*4), Y2
 
-slice18:
-	VXORPS Y6, Y6, Y6
+slice34:
+	VXORPS Y3, Y3, Y3
 	MOVL   (AX), R12
-	CMPL   R12, 4(AX)
-	JEQ    skip20
+	MOVL   4(AX), R13
+	CMPQ   R12, R13
+	JEQ    skip36
 
-entry19:
-	VBROADCASTSS (DX)(R12*4), Y7
-	MOVL         (CX)(R12*4), R13
-	IMULQ        R11, R13
-	VMASKMOVPS   (SI)(R13*1), Y5, Y8
-	VFMADD231PS  Y8, Y7, Y6
+entry35:
+	MOVL         (CX)(R12*4), R14
+	VBROADCASTSS (DX)(R12*4), Y4
+	IMULQ        R11, R14
+	VMASKMOVPS   (SI)(R14*1), Y2, Y5
+	VFMADD231PS  Y5, Y4, Y3
 	ADDQ         $+1, R12
-	CMPL         R12, 4(AX)
-	JNE          entry19
+	CMPQ         R12, R13
+	JNE          entry35
 
-skip20:
-	VMULPS      Y0, Y6, Y6
-	VMASKMOVPS  (DI), Y5, Y7
-	VFMADD231PS Y7, Y1, Y6
-	VMASKMOVPS  (R9), Y5, Y7
-	VFMADD231PS Y7, Y3, Y6
-	VMASKMOVPS  (R10), Y5, Y7
-	VFMADD231PS Y7, Y4, Y6
-	VMAXPS      Y6, Y2, Y6
-	VMASKMOVPS  Y6, Y5, (R8)
-	ADDQ        ownStride+96(FP), DI
-	ADDQ        dstStride+104(FP), R8
-	ADDQ        firstStride+112(FP), R9
-	ADDQ        secondStride+120(FP), R10
-	ADDQ        $+4, AX
-	ADDQ        $+4, BX
-	DECQ        slices+0(FP)
-	JNE         slice18
+skip36:
+	VMULPS      Y0, Y3, Y3
+	TESTQ       DI, DI
+	JEQ         skip37
+	VMASKMOVPS  (DI), Y2, Y4
+	VFMADD231PS Y4, Y1, Y3
+	ADDQ        R11, DI
+
+skip37:
+	TESTQ        R9, R9
+	JEQ          skip38
+	VBROADCASTSS firstGain+128(FP), Y4
+	MOVQ         firstStride+104(FP), R12
+	VMASKMOVPS   (R9), Y2, Y5
+	VFMADD231PS  Y5, Y4, Y3
+	ADDQ         R12, R9
+
+skip38:
+	TESTQ        R10, R10
+	JEQ          skip39
+	VBROADCASTSS secondGain+132(FP), Y4
+	MOVQ         secondStride+112(FP), R12
+	VMASKMOVPS   (R10), Y2, Y5
+	VFMADD231PS  Y5, Y4, Y3
+	ADDQ         R12, R10
+
+skip39:
+	CMPB   rectify+136(FP), $0x00
+	JEQ    skip40
+	VXORPS Y4, Y4, Y4
+	VMAXPS Y3, Y4, Y3
+
+skip40:
+	MOVQ       dstStride+96(FP), R12
+	VMASKMOVPS Y3, Y2, (R8)
+	ADDQ       R12, R8
+	ADDQ       $+4, AX
+	ADDQ       $+4, BX
+	DECQ       slices+0(FP)
+	JNE        slice34
 
 done1:
 	VZEROUPPER
 	RET
 
-// func sliceProductAVX512F64(slices int, width int, ptr *int32, col *int32, val *float64, diag *float64, x *float64, own *float64, dst *float64, first *float64, second *float64, xStride int, ownStride int, dstStride int, firstStride int, secondStride int, product float64, shift float64, firstGain float64, secondGain float64, floor float64)
+// func sliceProductAVX512F64(slices int, width int, ptr *int32, col *int32, val *float64, diag *float64, x *float64, own *float64, dst *float64, first *float64, second *float64, xStride int, dstStride int, firstStride int, secondStride int, product float64, shift float64, firstGain float64, secondGain float64, rectify bool)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2, FMA3
-TEXT ·sliceProductAVX512F64(SB), NOSPLIT, $0-168
+TEXT ·sliceProductAVX512F64(SB), NOSPLIT, $0-153
 	MOVQ         ptr+16(FP), AX
 	MOVQ         col+24(FP), CX
 	MOVQ         val+32(FP), DX
@@ -1054,16 +1548,16 @@ TEXT ·sliceProductAVX512F64(SB), NOSPLIT, $0-168
 	MOVQ         dst+64(FP), R8
 	MOVQ         first+72(FP), R9
 	MOVQ         second+80(FP), R10
-	VBROADCASTSD product+128(FP), Z0
-	VBROADCASTSD shift+136(FP), Z1
-	VBROADCASTSD floor+160(FP), Z2
-	VBROADCASTSD firstGain+144(FP), Z3
-	VBROADCASTSD secondGain+152(FP), Z4
+	VBROADCASTSD product+120(FP), Z0
+	VBROADCASTSD shift+128(FP), Z1
 	MOVQ         xStride+88(FP), R11
 	CMPQ         width+8(FP), $+256
 	JNE          skip2
 
 slice3:
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
 	VXORPS Z5, Z5, Z5
 	VXORPS Z6, Z6, Z6
 	VXORPS Z7, Z7, Z7
@@ -1077,352 +1571,410 @@ slice3:
 	VXORPS Z15, Z15, Z15
 	VXORPS Z16, Z16, Z16
 	VXORPS Z17, Z17, Z17
-	VXORPS Z18, Z18, Z18
-	VXORPS Z19, Z19, Z19
-	VXORPS Z20, Z20, Z20
 	MOVL   (AX), R12
-	CMPL   R12, 4(AX)
+	MOVL   4(AX), R13
+	CMPQ   R12, R13
 	JEQ    skip5
 
 entry4:
-	VBROADCASTSD (DX)(R12*8), Z21
-	MOVL         (CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PD  (SI)(R13*1), Z21, Z5
-	VFMADD231PD  64(SI)(R13*1), Z21, Z6
-	VFMADD231PD  128(SI)(R13*1), Z21, Z7
-	VFMADD231PD  192(SI)(R13*1), Z21, Z8
-	VBROADCASTSD 8(DX)(R12*8), Z21
-	MOVL         4(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PD  (SI)(R13*1), Z21, Z9
-	VFMADD231PD  64(SI)(R13*1), Z21, Z10
-	VFMADD231PD  128(SI)(R13*1), Z21, Z11
-	VFMADD231PD  192(SI)(R13*1), Z21, Z12
-	VBROADCASTSD 16(DX)(R12*8), Z21
-	MOVL         8(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PD  (SI)(R13*1), Z21, Z13
-	VFMADD231PD  64(SI)(R13*1), Z21, Z14
-	VFMADD231PD  128(SI)(R13*1), Z21, Z15
-	VFMADD231PD  192(SI)(R13*1), Z21, Z16
-	VBROADCASTSD 24(DX)(R12*8), Z21
-	MOVL         12(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PD  (SI)(R13*1), Z21, Z17
-	VFMADD231PD  64(SI)(R13*1), Z21, Z18
-	VFMADD231PD  128(SI)(R13*1), Z21, Z19
-	VFMADD231PD  192(SI)(R13*1), Z21, Z20
-	ADDQ         $+8, R12
-	CMPL         R12, 4(AX)
-	JNE          entry4
+	MOVQ            (CX)(R12*4), R15
+	MOVL            R15, R14
+	VBROADCASTF32X4 (DX)(R12*8), Z18
+	VPERMILPD       $0x00, Z18, Z19
+	IMULQ           R11, R14
+	VFMADD231PD     (SI)(R14*1), Z19, Z2
+	VFMADD231PD     64(SI)(R14*1), Z19, Z3
+	VFMADD231PD     128(SI)(R14*1), Z19, Z4
+	VFMADD231PD     192(SI)(R14*1), Z19, Z5
+	SHRQ            $0x20, R15
+	VPERMILPD       $0xff, Z18, Z18
+	IMULQ           R11, R15
+	VFMADD231PD     (SI)(R15*1), Z18, Z6
+	VFMADD231PD     64(SI)(R15*1), Z18, Z7
+	VFMADD231PD     128(SI)(R15*1), Z18, Z8
+	VFMADD231PD     192(SI)(R15*1), Z18, Z9
+	MOVQ            8(CX)(R12*4), R15
+	MOVL            R15, R14
+	VBROADCASTF32X4 16(DX)(R12*8), Z18
+	VPERMILPD       $0x00, Z18, Z19
+	IMULQ           R11, R14
+	VFMADD231PD     (SI)(R14*1), Z19, Z10
+	VFMADD231PD     64(SI)(R14*1), Z19, Z11
+	VFMADD231PD     128(SI)(R14*1), Z19, Z12
+	VFMADD231PD     192(SI)(R14*1), Z19, Z13
+	SHRQ            $0x20, R15
+	VPERMILPD       $0xff, Z18, Z18
+	IMULQ           R11, R15
+	VFMADD231PD     (SI)(R15*1), Z18, Z14
+	VFMADD231PD     64(SI)(R15*1), Z18, Z15
+	VFMADD231PD     128(SI)(R15*1), Z18, Z16
+	VFMADD231PD     192(SI)(R15*1), Z18, Z17
+	ADDQ            $+8, R12
+	CMPQ            R12, R13
+	JNE             entry4
 
 skip5:
-	VBROADCASTSD (BX), Z21
-	VFMADD213PD  Z1, Z0, Z21
-	VMULPD       Z0, Z5, Z5
-	VFMADD231PD  (DI), Z21, Z5
-	VFMADD231PD  (R9), Z3, Z5
-	VFMADD231PD  (R10), Z4, Z5
-	VMAXPD       Z5, Z2, Z5
-	VMOVUPS      Z5, (R8)
-	VMULPD       Z0, Z6, Z6
-	VFMADD231PD  64(DI), Z21, Z6
-	VFMADD231PD  64(R9), Z3, Z6
-	VFMADD231PD  64(R10), Z4, Z6
-	VMAXPD       Z6, Z2, Z6
-	VMOVUPS      Z6, 64(R8)
-	VMULPD       Z0, Z7, Z7
-	VFMADD231PD  128(DI), Z21, Z7
-	VFMADD231PD  128(R9), Z3, Z7
-	VFMADD231PD  128(R10), Z4, Z7
-	VMAXPD       Z7, Z2, Z7
-	VMOVUPS      Z7, 128(R8)
-	VMULPD       Z0, Z8, Z8
-	VFMADD231PD  192(DI), Z21, Z8
-	VFMADD231PD  192(R9), Z3, Z8
-	VFMADD231PD  192(R10), Z4, Z8
-	VMAXPD       Z8, Z2, Z8
-	VMOVUPS      Z8, 192(R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSD 8(BX), Z5
-	VFMADD213PD  Z1, Z0, Z5
-	VMULPD       Z0, Z9, Z9
-	VFMADD231PD  (DI), Z5, Z9
-	VFMADD231PD  (R9), Z3, Z9
-	VFMADD231PD  (R10), Z4, Z9
-	VMAXPD       Z9, Z2, Z9
-	VMOVUPS      Z9, (R8)
-	VMULPD       Z0, Z10, Z10
-	VFMADD231PD  64(DI), Z5, Z10
-	VFMADD231PD  64(R9), Z3, Z10
-	VFMADD231PD  64(R10), Z4, Z10
-	VMAXPD       Z10, Z2, Z10
-	VMOVUPS      Z10, 64(R8)
-	VMULPD       Z0, Z11, Z11
-	VFMADD231PD  128(DI), Z5, Z11
-	VFMADD231PD  128(R9), Z3, Z11
-	VFMADD231PD  128(R10), Z4, Z11
-	VMAXPD       Z11, Z2, Z11
-	VMOVUPS      Z11, 128(R8)
-	VMULPD       Z0, Z12, Z12
-	VFMADD231PD  192(DI), Z5, Z12
-	VFMADD231PD  192(R9), Z3, Z12
-	VFMADD231PD  192(R10), Z4, Z12
-	VMAXPD       Z12, Z2, Z12
-	VMOVUPS      Z12, 192(R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSD 16(BX), Z5
-	VFMADD213PD  Z1, Z0, Z5
-	VMULPD       Z0, Z13, Z13
-	VFMADD231PD  (DI), Z5, Z13
-	VFMADD231PD  (R9), Z3, Z13
-	VFMADD231PD  (R10), Z4, Z13
-	VMAXPD       Z13, Z2, Z13
-	VMOVUPS      Z13, (R8)
-	VMULPD       Z0, Z14, Z14
-	VFMADD231PD  64(DI), Z5, Z14
-	VFMADD231PD  64(R9), Z3, Z14
-	VFMADD231PD  64(R10), Z4, Z14
-	VMAXPD       Z14, Z2, Z14
-	VMOVUPS      Z14, 64(R8)
-	VMULPD       Z0, Z15, Z15
-	VFMADD231PD  128(DI), Z5, Z15
-	VFMADD231PD  128(R9), Z3, Z15
-	VFMADD231PD  128(R10), Z4, Z15
-	VMAXPD       Z15, Z2, Z15
-	VMOVUPS      Z15, 128(R8)
-	VMULPD       Z0, Z16, Z16
-	VFMADD231PD  192(DI), Z5, Z16
-	VFMADD231PD  192(R9), Z3, Z16
-	VFMADD231PD  192(R10), Z4, Z16
-	VMAXPD       Z16, Z2, Z16
-	VMOVUPS      Z16, 192(R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSD 24(BX), Z5
-	VFMADD213PD  Z1, Z0, Z5
-	VMULPD       Z0, Z17, Z17
-	VFMADD231PD  (DI), Z5, Z17
-	VFMADD231PD  (R9), Z3, Z17
-	VFMADD231PD  (R10), Z4, Z17
-	VMAXPD       Z17, Z2, Z17
-	VMOVUPS      Z17, (R8)
-	VMULPD       Z0, Z18, Z18
-	VFMADD231PD  64(DI), Z5, Z18
-	VFMADD231PD  64(R9), Z3, Z18
-	VFMADD231PD  64(R10), Z4, Z18
-	VMAXPD       Z18, Z2, Z18
-	VMOVUPS      Z18, 64(R8)
-	VMULPD       Z0, Z19, Z19
-	VFMADD231PD  128(DI), Z5, Z19
-	VFMADD231PD  128(R9), Z3, Z19
-	VFMADD231PD  128(R10), Z4, Z19
-	VMAXPD       Z19, Z2, Z19
-	VMOVUPS      Z19, 128(R8)
-	VMULPD       Z0, Z20, Z20
-	VFMADD231PD  192(DI), Z5, Z20
-	VFMADD231PD  192(R9), Z3, Z20
-	VFMADD231PD  192(R10), Z4, Z20
-	VMAXPD       Z20, Z2, Z20
-	VMOVUPS      Z20, 192(R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VXORPS       Z5, Z5, Z5
-	VXORPS       Z6, Z6, Z6
-	VXORPS       Z7, Z7, Z7
-	VXORPS       Z8, Z8, Z8
-	VXORPS       Z9, Z9, Z9
-	VXORPS       Z10, Z10, Z10
-	VXORPS       Z11, Z11, Z11
-	VXORPS       Z12, Z12, Z12
-	VXORPS       Z13, Z13, Z13
-	VXORPS       Z14, Z14, Z14
-	VXORPS       Z15, Z15, Z15
-	VXORPS       Z16, Z16, Z16
-	VXORPS       Z17, Z17, Z17
-	VXORPS       Z18, Z18, Z18
-	VXORPS       Z19, Z19, Z19
-	VXORPS       Z20, Z20, Z20
-	MOVL         (AX), R12
-	CMPL         R12, 4(AX)
-	JEQ          skip7
+	VMULPD          Z0, Z2, Z2
+	VMULPD          Z0, Z3, Z3
+	VMULPD          Z0, Z4, Z4
+	VMULPD          Z0, Z5, Z5
+	VMULPD          Z0, Z6, Z6
+	VMULPD          Z0, Z7, Z7
+	VMULPD          Z0, Z8, Z8
+	VMULPD          Z0, Z9, Z9
+	VMULPD          Z0, Z10, Z10
+	VMULPD          Z0, Z11, Z11
+	VMULPD          Z0, Z12, Z12
+	VMULPD          Z0, Z13, Z13
+	VMULPD          Z0, Z14, Z14
+	VMULPD          Z0, Z15, Z15
+	VMULPD          Z0, Z16, Z16
+	VMULPD          Z0, Z17, Z17
+	TESTQ           DI, DI
+	JEQ             skip6
+	VBROADCASTF32X4 (BX), Z18
+	VPERMILPD       $0x00, Z18, Z19
+	VFMADD213PD     Z1, Z0, Z19
+	VFMADD231PD     (DI), Z19, Z2
+	VFMADD231PD     64(DI), Z19, Z3
+	VFMADD231PD     128(DI), Z19, Z4
+	VFMADD231PD     192(DI), Z19, Z5
+	ADDQ            R11, DI
+	VPERMILPD       $0xff, Z18, Z18
+	VFMADD213PD     Z1, Z0, Z18
+	VFMADD231PD     (DI), Z18, Z6
+	VFMADD231PD     64(DI), Z18, Z7
+	VFMADD231PD     128(DI), Z18, Z8
+	VFMADD231PD     192(DI), Z18, Z9
+	ADDQ            R11, DI
+	VBROADCASTF32X4 16(BX), Z18
+	VPERMILPD       $0x00, Z18, Z19
+	VFMADD213PD     Z1, Z0, Z19
+	VFMADD231PD     (DI), Z19, Z10
+	VFMADD231PD     64(DI), Z19, Z11
+	VFMADD231PD     128(DI), Z19, Z12
+	VFMADD231PD     192(DI), Z19, Z13
+	ADDQ            R11, DI
+	VPERMILPD       $0xff, Z18, Z18
+	VFMADD213PD     Z1, Z0, Z18
+	VFMADD231PD     (DI), Z18, Z14
+	VFMADD231PD     64(DI), Z18, Z15
+	VFMADD231PD     128(DI), Z18, Z16
+	VFMADD231PD     192(DI), Z18, Z17
+	ADDQ            R11, DI
 
-entry6:
-	VBROADCASTSD 32(DX)(R12*8), Z21
-	MOVL         16(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PD  (SI)(R13*1), Z21, Z5
-	VFMADD231PD  64(SI)(R13*1), Z21, Z6
-	VFMADD231PD  128(SI)(R13*1), Z21, Z7
-	VFMADD231PD  192(SI)(R13*1), Z21, Z8
-	VBROADCASTSD 40(DX)(R12*8), Z21
-	MOVL         20(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PD  (SI)(R13*1), Z21, Z9
-	VFMADD231PD  64(SI)(R13*1), Z21, Z10
-	VFMADD231PD  128(SI)(R13*1), Z21, Z11
-	VFMADD231PD  192(SI)(R13*1), Z21, Z12
-	VBROADCASTSD 48(DX)(R12*8), Z21
-	MOVL         24(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PD  (SI)(R13*1), Z21, Z13
-	VFMADD231PD  64(SI)(R13*1), Z21, Z14
-	VFMADD231PD  128(SI)(R13*1), Z21, Z15
-	VFMADD231PD  192(SI)(R13*1), Z21, Z16
-	VBROADCASTSD 56(DX)(R12*8), Z21
-	MOVL         28(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PD  (SI)(R13*1), Z21, Z17
-	VFMADD231PD  64(SI)(R13*1), Z21, Z18
-	VFMADD231PD  128(SI)(R13*1), Z21, Z19
-	VFMADD231PD  192(SI)(R13*1), Z21, Z20
-	ADDQ         $+8, R12
-	CMPL         R12, 4(AX)
-	JNE          entry6
+skip6:
+	TESTQ        R9, R9
+	JEQ          skip7
+	VBROADCASTSD firstGain+136(FP), Z18
+	MOVQ         firstStride+104(FP), R12
+	VFMADD231PD  (R9), Z18, Z2
+	VFMADD231PD  64(R9), Z18, Z3
+	VFMADD231PD  128(R9), Z18, Z4
+	VFMADD231PD  192(R9), Z18, Z5
+	ADDQ         R12, R9
+	VFMADD231PD  (R9), Z18, Z6
+	VFMADD231PD  64(R9), Z18, Z7
+	VFMADD231PD  128(R9), Z18, Z8
+	VFMADD231PD  192(R9), Z18, Z9
+	ADDQ         R12, R9
+	VFMADD231PD  (R9), Z18, Z10
+	VFMADD231PD  64(R9), Z18, Z11
+	VFMADD231PD  128(R9), Z18, Z12
+	VFMADD231PD  192(R9), Z18, Z13
+	ADDQ         R12, R9
+	VFMADD231PD  (R9), Z18, Z14
+	VFMADD231PD  64(R9), Z18, Z15
+	VFMADD231PD  128(R9), Z18, Z16
+	VFMADD231PD  192(R9), Z18, Z17
+	ADDQ         R12, R9
 
 skip7:
-	VBROADCASTSD 32(BX), Z21
-	VFMADD213PD  Z1, Z0, Z21
-	VMULPD       Z0, Z5, Z5
-	VFMADD231PD  (DI), Z21, Z5
-	VFMADD231PD  (R9), Z3, Z5
-	VFMADD231PD  (R10), Z4, Z5
-	VMAXPD       Z5, Z2, Z5
-	VMOVUPS      Z5, (R8)
-	VMULPD       Z0, Z6, Z6
-	VFMADD231PD  64(DI), Z21, Z6
-	VFMADD231PD  64(R9), Z3, Z6
-	VFMADD231PD  64(R10), Z4, Z6
-	VMAXPD       Z6, Z2, Z6
-	VMOVUPS      Z6, 64(R8)
-	VMULPD       Z0, Z7, Z7
-	VFMADD231PD  128(DI), Z21, Z7
-	VFMADD231PD  128(R9), Z3, Z7
-	VFMADD231PD  128(R10), Z4, Z7
-	VMAXPD       Z7, Z2, Z7
-	VMOVUPS      Z7, 128(R8)
-	VMULPD       Z0, Z8, Z8
-	VFMADD231PD  192(DI), Z21, Z8
-	VFMADD231PD  192(R9), Z3, Z8
-	VFMADD231PD  192(R10), Z4, Z8
-	VMAXPD       Z8, Z2, Z8
-	VMOVUPS      Z8, 192(R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSD 40(BX), Z5
-	VFMADD213PD  Z1, Z0, Z5
-	VMULPD       Z0, Z9, Z9
-	VFMADD231PD  (DI), Z5, Z9
-	VFMADD231PD  (R9), Z3, Z9
-	VFMADD231PD  (R10), Z4, Z9
-	VMAXPD       Z9, Z2, Z9
-	VMOVUPS      Z9, (R8)
-	VMULPD       Z0, Z10, Z10
-	VFMADD231PD  64(DI), Z5, Z10
-	VFMADD231PD  64(R9), Z3, Z10
-	VFMADD231PD  64(R10), Z4, Z10
-	VMAXPD       Z10, Z2, Z10
-	VMOVUPS      Z10, 64(R8)
-	VMULPD       Z0, Z11, Z11
-	VFMADD231PD  128(DI), Z5, Z11
-	VFMADD231PD  128(R9), Z3, Z11
-	VFMADD231PD  128(R10), Z4, Z11
-	VMAXPD       Z11, Z2, Z11
-	VMOVUPS      Z11, 128(R8)
-	VMULPD       Z0, Z12, Z12
-	VFMADD231PD  192(DI), Z5, Z12
-	VFMADD231PD  192(R9), Z3, Z12
-	VFMADD231PD  192(R10), Z4, Z12
-	VMAXPD       Z12, Z2, Z12
-	VMOVUPS      Z12, 192(R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSD 48(BX), Z5
-	VFMADD213PD  Z1, Z0, Z5
-	VMULPD       Z0, Z13, Z13
-	VFMADD231PD  (DI), Z5, Z13
-	VFMADD231PD  (R9), Z3, Z13
-	VFMADD231PD  (R10), Z4, Z13
-	VMAXPD       Z13, Z2, Z13
-	VMOVUPS      Z13, (R8)
-	VMULPD       Z0, Z14, Z14
-	VFMADD231PD  64(DI), Z5, Z14
-	VFMADD231PD  64(R9), Z3, Z14
-	VFMADD231PD  64(R10), Z4, Z14
-	VMAXPD       Z14, Z2, Z14
-	VMOVUPS      Z14, 64(R8)
-	VMULPD       Z0, Z15, Z15
-	VFMADD231PD  128(DI), Z5, Z15
-	VFMADD231PD  128(R9), Z3, Z15
-	VFMADD231PD  128(R10), Z4, Z15
-	VMAXPD       Z15, Z2, Z15
-	VMOVUPS      Z15, 128(R8)
-	VMULPD       Z0, Z16, Z16
-	VFMADD231PD  192(DI), Z5, Z16
-	VFMADD231PD  192(R9), Z3, Z16
-	VFMADD231PD  192(R10), Z4, Z16
-	VMAXPD       Z16, Z2, Z16
-	VMOVUPS      Z16, 192(R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSD 56(BX), Z5
-	VFMADD213PD  Z1, Z0, Z5
-	VMULPD       Z0, Z17, Z17
-	VFMADD231PD  (DI), Z5, Z17
-	VFMADD231PD  (R9), Z3, Z17
-	VFMADD231PD  (R10), Z4, Z17
-	VMAXPD       Z17, Z2, Z17
-	VMOVUPS      Z17, (R8)
-	VMULPD       Z0, Z18, Z18
-	VFMADD231PD  64(DI), Z5, Z18
-	VFMADD231PD  64(R9), Z3, Z18
-	VFMADD231PD  64(R10), Z4, Z18
-	VMAXPD       Z18, Z2, Z18
-	VMOVUPS      Z18, 64(R8)
-	VMULPD       Z0, Z19, Z19
-	VFMADD231PD  128(DI), Z5, Z19
-	VFMADD231PD  128(R9), Z3, Z19
-	VFMADD231PD  128(R10), Z4, Z19
-	VMAXPD       Z19, Z2, Z19
-	VMOVUPS      Z19, 128(R8)
-	VMULPD       Z0, Z20, Z20
-	VFMADD231PD  192(DI), Z5, Z20
-	VFMADD231PD  192(R9), Z3, Z20
-	VFMADD231PD  192(R10), Z4, Z20
-	VMAXPD       Z20, Z2, Z20
-	VMOVUPS      Z20, 192(R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	ADDQ         $+4, AX
-	ADDQ         $+64, BX
-	DECQ         slices+0(FP)
-	JNE          slice3
-	JMP          done1
+	TESTQ        R10, R10
+	JEQ          skip8
+	VBROADCASTSD secondGain+144(FP), Z18
+	MOVQ         secondStride+112(FP), R12
+	VFMADD231PD  (R10), Z18, Z2
+	VFMADD231PD  64(R10), Z18, Z3
+	VFMADD231PD  128(R10), Z18, Z4
+	VFMADD231PD  192(R10), Z18, Z5
+	ADDQ         R12, R10
+	VFMADD231PD  (R10), Z18, Z6
+	VFMADD231PD  64(R10), Z18, Z7
+	VFMADD231PD  128(R10), Z18, Z8
+	VFMADD231PD  192(R10), Z18, Z9
+	ADDQ         R12, R10
+	VFMADD231PD  (R10), Z18, Z10
+	VFMADD231PD  64(R10), Z18, Z11
+	VFMADD231PD  128(R10), Z18, Z12
+	VFMADD231PD  192(R10), Z18, Z13
+	ADDQ         R12, R10
+	VFMADD231PD  (R10), Z18, Z14
+	VFMADD231PD  64(R10), Z18, Z15
+	VFMADD231PD  128(R10), Z18, Z16
+	VFMADD231PD  192(R10), Z18, Z17
+	ADDQ         R12, R10
+
+skip8:
+	CMPB   rectify+152(FP), $0x00
+	JEQ    skip9
+	VXORPS Z18, Z18, Z18
+	VMAXPD Z2, Z18, Z2
+	VMAXPD Z3, Z18, Z3
+	VMAXPD Z4, Z18, Z4
+	VMAXPD Z5, Z18, Z5
+	VMAXPD Z6, Z18, Z6
+	VMAXPD Z7, Z18, Z7
+	VMAXPD Z8, Z18, Z8
+	VMAXPD Z9, Z18, Z9
+	VMAXPD Z10, Z18, Z10
+	VMAXPD Z11, Z18, Z11
+	VMAXPD Z12, Z18, Z12
+	VMAXPD Z13, Z18, Z13
+	VMAXPD Z14, Z18, Z14
+	VMAXPD Z15, Z18, Z15
+	VMAXPD Z16, Z18, Z16
+	VMAXPD Z17, Z18, Z17
+
+skip9:
+	MOVQ    dstStride+96(FP), R12
+	VMOVUPS Z2, (R8)
+	VMOVUPS Z3, 64(R8)
+	VMOVUPS Z4, 128(R8)
+	VMOVUPS Z5, 192(R8)
+	ADDQ    R12, R8
+	VMOVUPS Z6, (R8)
+	VMOVUPS Z7, 64(R8)
+	VMOVUPS Z8, 128(R8)
+	VMOVUPS Z9, 192(R8)
+	ADDQ    R12, R8
+	VMOVUPS Z10, (R8)
+	VMOVUPS Z11, 64(R8)
+	VMOVUPS Z12, 128(R8)
+	VMOVUPS Z13, 192(R8)
+	ADDQ    R12, R8
+	VMOVUPS Z14, (R8)
+	VMOVUPS Z15, 64(R8)
+	VMOVUPS Z16, 128(R8)
+	VMOVUPS Z17, 192(R8)
+	ADDQ    R12, R8
+	VXORPS  Z2, Z2, Z2
+	VXORPS  Z3, Z3, Z3
+	VXORPS  Z4, Z4, Z4
+	VXORPS  Z5, Z5, Z5
+	VXORPS  Z6, Z6, Z6
+	VXORPS  Z7, Z7, Z7
+	VXORPS  Z8, Z8, Z8
+	VXORPS  Z9, Z9, Z9
+	VXORPS  Z10, Z10, Z10
+	VXORPS  Z11, Z11, Z11
+	VXORPS  Z12, Z12, Z12
+	VXORPS  Z13, Z13, Z13
+	VXORPS  Z14, Z14, Z14
+	VXORPS  Z15, Z15, Z15
+	VXORPS  Z16, Z16, Z16
+	VXORPS  Z17, Z17, Z17
+	MOVL    (AX), R12
+	MOVL    4(AX), R13
+	CMPQ    R12, R13
+	JEQ     skip11
+
+entry10:
+	MOVQ            16(CX)(R12*4), R15
+	MOVL            R15, R14
+	VBROADCASTF32X4 32(DX)(R12*8), Z18
+	VPERMILPD       $0x00, Z18, Z19
+	IMULQ           R11, R14
+	VFMADD231PD     (SI)(R14*1), Z19, Z2
+	VFMADD231PD     64(SI)(R14*1), Z19, Z3
+	VFMADD231PD     128(SI)(R14*1), Z19, Z4
+	VFMADD231PD     192(SI)(R14*1), Z19, Z5
+	SHRQ            $0x20, R15
+	VPERMILPD       $0xff, Z18, Z18
+	IMULQ           R11, R15
+	VFMADD231PD     (SI)(R15*1), Z18, Z6
+	VFMADD231PD     64(SI)(R15*1), Z18, Z7
+	VFMADD231PD     128(SI)(R15*1), Z18, Z8
+	VFMADD231PD     192(SI)(R15*1), Z18, Z9
+	MOVQ            24(CX)(R12*4), R15
+	MOVL            R15, R14
+	VBROADCASTF32X4 48(DX)(R12*8), Z18
+	VPERMILPD       $0x00, Z18, Z19
+	IMULQ           R11, R14
+	VFMADD231PD     (SI)(R14*1), Z19, Z10
+	VFMADD231PD     64(SI)(R14*1), Z19, Z11
+	VFMADD231PD     128(SI)(R14*1), Z19, Z12
+	VFMADD231PD     192(SI)(R14*1), Z19, Z13
+	SHRQ            $0x20, R15
+	VPERMILPD       $0xff, Z18, Z18
+	IMULQ           R11, R15
+	VFMADD231PD     (SI)(R15*1), Z18, Z14
+	VFMADD231PD     64(SI)(R15*1), Z18, Z15
+	VFMADD231PD     128(SI)(R15*1), Z18, Z16
+	VFMADD231PD     192(SI)(R15*1), Z18, Z17
+	ADDQ            $+8, R12
+	CMPQ            R12, R13
+	JNE             entry10
+
+skip11:
+	VMULPD          Z0, Z2, Z2
+	VMULPD          Z0, Z3, Z3
+	VMULPD          Z0, Z4, Z4
+	VMULPD          Z0, Z5, Z5
+	VMULPD          Z0, Z6, Z6
+	VMULPD          Z0, Z7, Z7
+	VMULPD          Z0, Z8, Z8
+	VMULPD          Z0, Z9, Z9
+	VMULPD          Z0, Z10, Z10
+	VMULPD          Z0, Z11, Z11
+	VMULPD          Z0, Z12, Z12
+	VMULPD          Z0, Z13, Z13
+	VMULPD          Z0, Z14, Z14
+	VMULPD          Z0, Z15, Z15
+	VMULPD          Z0, Z16, Z16
+	VMULPD          Z0, Z17, Z17
+	TESTQ           DI, DI
+	JEQ             skip12
+	VBROADCASTF32X4 32(BX), Z18
+	VPERMILPD       $0x00, Z18, Z19
+	VFMADD213PD     Z1, Z0, Z19
+	VFMADD231PD     (DI), Z19, Z2
+	VFMADD231PD     64(DI), Z19, Z3
+	VFMADD231PD     128(DI), Z19, Z4
+	VFMADD231PD     192(DI), Z19, Z5
+	ADDQ            R11, DI
+	VPERMILPD       $0xff, Z18, Z18
+	VFMADD213PD     Z1, Z0, Z18
+	VFMADD231PD     (DI), Z18, Z6
+	VFMADD231PD     64(DI), Z18, Z7
+	VFMADD231PD     128(DI), Z18, Z8
+	VFMADD231PD     192(DI), Z18, Z9
+	ADDQ            R11, DI
+	VBROADCASTF32X4 48(BX), Z18
+	VPERMILPD       $0x00, Z18, Z19
+	VFMADD213PD     Z1, Z0, Z19
+	VFMADD231PD     (DI), Z19, Z10
+	VFMADD231PD     64(DI), Z19, Z11
+	VFMADD231PD     128(DI), Z19, Z12
+	VFMADD231PD     192(DI), Z19, Z13
+	ADDQ            R11, DI
+	VPERMILPD       $0xff, Z18, Z18
+	VFMADD213PD     Z1, Z0, Z18
+	VFMADD231PD     (DI), Z18, Z14
+	VFMADD231PD     64(DI), Z18, Z15
+	VFMADD231PD     128(DI), Z18, Z16
+	VFMADD231PD     192(DI), Z18, Z17
+	ADDQ            R11, DI
+
+skip12:
+	TESTQ        R9, R9
+	JEQ          skip13
+	VBROADCASTSD firstGain+136(FP), Z18
+	MOVQ         firstStride+104(FP), R12
+	VFMADD231PD  (R9), Z18, Z2
+	VFMADD231PD  64(R9), Z18, Z3
+	VFMADD231PD  128(R9), Z18, Z4
+	VFMADD231PD  192(R9), Z18, Z5
+	ADDQ         R12, R9
+	VFMADD231PD  (R9), Z18, Z6
+	VFMADD231PD  64(R9), Z18, Z7
+	VFMADD231PD  128(R9), Z18, Z8
+	VFMADD231PD  192(R9), Z18, Z9
+	ADDQ         R12, R9
+	VFMADD231PD  (R9), Z18, Z10
+	VFMADD231PD  64(R9), Z18, Z11
+	VFMADD231PD  128(R9), Z18, Z12
+	VFMADD231PD  192(R9), Z18, Z13
+	ADDQ         R12, R9
+	VFMADD231PD  (R9), Z18, Z14
+	VFMADD231PD  64(R9), Z18, Z15
+	VFMADD231PD  128(R9), Z18, Z16
+	VFMADD231PD  192(R9), Z18, Z17
+	ADDQ         R12, R9
+
+skip13:
+	TESTQ        R10, R10
+	JEQ          skip14
+	VBROADCASTSD secondGain+144(FP), Z18
+	MOVQ         secondStride+112(FP), R12
+	VFMADD231PD  (R10), Z18, Z2
+	VFMADD231PD  64(R10), Z18, Z3
+	VFMADD231PD  128(R10), Z18, Z4
+	VFMADD231PD  192(R10), Z18, Z5
+	ADDQ         R12, R10
+	VFMADD231PD  (R10), Z18, Z6
+	VFMADD231PD  64(R10), Z18, Z7
+	VFMADD231PD  128(R10), Z18, Z8
+	VFMADD231PD  192(R10), Z18, Z9
+	ADDQ         R12, R10
+	VFMADD231PD  (R10), Z18, Z10
+	VFMADD231PD  64(R10), Z18, Z11
+	VFMADD231PD  128(R10), Z18, Z12
+	VFMADD231PD  192(R10), Z18, Z13
+	ADDQ         R12, R10
+	VFMADD231PD  (R10), Z18, Z14
+	VFMADD231PD  64(R10), Z18, Z15
+	VFMADD231PD  128(R10), Z18, Z16
+	VFMADD231PD  192(R10), Z18, Z17
+	ADDQ         R12, R10
+
+skip14:
+	CMPB   rectify+152(FP), $0x00
+	JEQ    skip15
+	VXORPS Z18, Z18, Z18
+	VMAXPD Z2, Z18, Z2
+	VMAXPD Z3, Z18, Z3
+	VMAXPD Z4, Z18, Z4
+	VMAXPD Z5, Z18, Z5
+	VMAXPD Z6, Z18, Z6
+	VMAXPD Z7, Z18, Z7
+	VMAXPD Z8, Z18, Z8
+	VMAXPD Z9, Z18, Z9
+	VMAXPD Z10, Z18, Z10
+	VMAXPD Z11, Z18, Z11
+	VMAXPD Z12, Z18, Z12
+	VMAXPD Z13, Z18, Z13
+	VMAXPD Z14, Z18, Z14
+	VMAXPD Z15, Z18, Z15
+	VMAXPD Z16, Z18, Z16
+	VMAXPD Z17, Z18, Z17
+
+skip15:
+	MOVQ    dstStride+96(FP), R12
+	VMOVUPS Z2, (R8)
+	VMOVUPS Z3, 64(R8)
+	VMOVUPS Z4, 128(R8)
+	VMOVUPS Z5, 192(R8)
+	ADDQ    R12, R8
+	VMOVUPS Z6, (R8)
+	VMOVUPS Z7, 64(R8)
+	VMOVUPS Z8, 128(R8)
+	VMOVUPS Z9, 192(R8)
+	ADDQ    R12, R8
+	VMOVUPS Z10, (R8)
+	VMOVUPS Z11, 64(R8)
+	VMOVUPS Z12, 128(R8)
+	VMOVUPS Z13, 192(R8)
+	ADDQ    R12, R8
+	VMOVUPS Z14, (R8)
+	VMOVUPS Z15, 64(R8)
+	VMOVUPS Z16, 128(R8)
+	VMOVUPS Z17, 192(R8)
+	ADDQ    R12, R8
+	ADDQ    $+4, AX
+	ADDQ    $+64, BX
+	DECQ    slices+0(FP)
+	JNE     slice3
+	JMP     done1
 
 skip2:
 	CMPQ width+8(FP), $+128
-	JNE  skip8
+	JNE  skip16
 
-slice9:
+slice17:
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
 	VXORPS Z5, Z5, Z5
 	VXORPS Z6, Z6, Z6
 	VXORPS Z7, Z7, Z7
@@ -1436,878 +1988,1050 @@ slice9:
 	VXORPS Z15, Z15, Z15
 	VXORPS Z16, Z16, Z16
 	VXORPS Z17, Z17, Z17
-	VXORPS Z18, Z18, Z18
-	VXORPS Z19, Z19, Z19
-	VXORPS Z20, Z20, Z20
 	MOVL   (AX), R12
-	CMPL   R12, 4(AX)
-	JEQ    skip11
-
-entry10:
-	VBROADCASTSD (DX)(R12*8), Z21
-	MOVL         (CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PD  (SI)(R13*1), Z21, Z5
-	VFMADD231PD  64(SI)(R13*1), Z21, Z6
-	VBROADCASTSD 8(DX)(R12*8), Z21
-	MOVL         4(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PD  (SI)(R13*1), Z21, Z7
-	VFMADD231PD  64(SI)(R13*1), Z21, Z8
-	VBROADCASTSD 16(DX)(R12*8), Z21
-	MOVL         8(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PD  (SI)(R13*1), Z21, Z9
-	VFMADD231PD  64(SI)(R13*1), Z21, Z10
-	VBROADCASTSD 24(DX)(R12*8), Z21
-	MOVL         12(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PD  (SI)(R13*1), Z21, Z11
-	VFMADD231PD  64(SI)(R13*1), Z21, Z12
-	VBROADCASTSD 32(DX)(R12*8), Z21
-	MOVL         16(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PD  (SI)(R13*1), Z21, Z13
-	VFMADD231PD  64(SI)(R13*1), Z21, Z14
-	VBROADCASTSD 40(DX)(R12*8), Z21
-	MOVL         20(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PD  (SI)(R13*1), Z21, Z15
-	VFMADD231PD  64(SI)(R13*1), Z21, Z16
-	VBROADCASTSD 48(DX)(R12*8), Z21
-	MOVL         24(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PD  (SI)(R13*1), Z21, Z17
-	VFMADD231PD  64(SI)(R13*1), Z21, Z18
-	VBROADCASTSD 56(DX)(R12*8), Z21
-	MOVL         28(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PD  (SI)(R13*1), Z21, Z19
-	VFMADD231PD  64(SI)(R13*1), Z21, Z20
-	ADDQ         $+8, R12
-	CMPL         R12, 4(AX)
-	JNE          entry10
-
-skip11:
-	VBROADCASTSD (BX), Z21
-	VFMADD213PD  Z1, Z0, Z21
-	VMULPD       Z0, Z5, Z5
-	VFMADD231PD  (DI), Z21, Z5
-	VFMADD231PD  (R9), Z3, Z5
-	VFMADD231PD  (R10), Z4, Z5
-	VMAXPD       Z5, Z2, Z5
-	VMOVUPS      Z5, (R8)
-	VMULPD       Z0, Z6, Z6
-	VFMADD231PD  64(DI), Z21, Z6
-	VFMADD231PD  64(R9), Z3, Z6
-	VFMADD231PD  64(R10), Z4, Z6
-	VMAXPD       Z6, Z2, Z6
-	VMOVUPS      Z6, 64(R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSD 8(BX), Z5
-	VFMADD213PD  Z1, Z0, Z5
-	VMULPD       Z0, Z7, Z7
-	VFMADD231PD  (DI), Z5, Z7
-	VFMADD231PD  (R9), Z3, Z7
-	VFMADD231PD  (R10), Z4, Z7
-	VMAXPD       Z7, Z2, Z7
-	VMOVUPS      Z7, (R8)
-	VMULPD       Z0, Z8, Z8
-	VFMADD231PD  64(DI), Z5, Z8
-	VFMADD231PD  64(R9), Z3, Z8
-	VFMADD231PD  64(R10), Z4, Z8
-	VMAXPD       Z8, Z2, Z8
-	VMOVUPS      Z8, 64(R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSD 16(BX), Z5
-	VFMADD213PD  Z1, Z0, Z5
-	VMULPD       Z0, Z9, Z9
-	VFMADD231PD  (DI), Z5, Z9
-	VFMADD231PD  (R9), Z3, Z9
-	VFMADD231PD  (R10), Z4, Z9
-	VMAXPD       Z9, Z2, Z9
-	VMOVUPS      Z9, (R8)
-	VMULPD       Z0, Z10, Z10
-	VFMADD231PD  64(DI), Z5, Z10
-	VFMADD231PD  64(R9), Z3, Z10
-	VFMADD231PD  64(R10), Z4, Z10
-	VMAXPD       Z10, Z2, Z10
-	VMOVUPS      Z10, 64(R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSD 24(BX), Z5
-	VFMADD213PD  Z1, Z0, Z5
-	VMULPD       Z0, Z11, Z11
-	VFMADD231PD  (DI), Z5, Z11
-	VFMADD231PD  (R9), Z3, Z11
-	VFMADD231PD  (R10), Z4, Z11
-	VMAXPD       Z11, Z2, Z11
-	VMOVUPS      Z11, (R8)
-	VMULPD       Z0, Z12, Z12
-	VFMADD231PD  64(DI), Z5, Z12
-	VFMADD231PD  64(R9), Z3, Z12
-	VFMADD231PD  64(R10), Z4, Z12
-	VMAXPD       Z12, Z2, Z12
-	VMOVUPS      Z12, 64(R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSD 32(BX), Z5
-	VFMADD213PD  Z1, Z0, Z5
-	VMULPD       Z0, Z13, Z13
-	VFMADD231PD  (DI), Z5, Z13
-	VFMADD231PD  (R9), Z3, Z13
-	VFMADD231PD  (R10), Z4, Z13
-	VMAXPD       Z13, Z2, Z13
-	VMOVUPS      Z13, (R8)
-	VMULPD       Z0, Z14, Z14
-	VFMADD231PD  64(DI), Z5, Z14
-	VFMADD231PD  64(R9), Z3, Z14
-	VFMADD231PD  64(R10), Z4, Z14
-	VMAXPD       Z14, Z2, Z14
-	VMOVUPS      Z14, 64(R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSD 40(BX), Z5
-	VFMADD213PD  Z1, Z0, Z5
-	VMULPD       Z0, Z15, Z15
-	VFMADD231PD  (DI), Z5, Z15
-	VFMADD231PD  (R9), Z3, Z15
-	VFMADD231PD  (R10), Z4, Z15
-	VMAXPD       Z15, Z2, Z15
-	VMOVUPS      Z15, (R8)
-	VMULPD       Z0, Z16, Z16
-	VFMADD231PD  64(DI), Z5, Z16
-	VFMADD231PD  64(R9), Z3, Z16
-	VFMADD231PD  64(R10), Z4, Z16
-	VMAXPD       Z16, Z2, Z16
-	VMOVUPS      Z16, 64(R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSD 48(BX), Z5
-	VFMADD213PD  Z1, Z0, Z5
-	VMULPD       Z0, Z17, Z17
-	VFMADD231PD  (DI), Z5, Z17
-	VFMADD231PD  (R9), Z3, Z17
-	VFMADD231PD  (R10), Z4, Z17
-	VMAXPD       Z17, Z2, Z17
-	VMOVUPS      Z17, (R8)
-	VMULPD       Z0, Z18, Z18
-	VFMADD231PD  64(DI), Z5, Z18
-	VFMADD231PD  64(R9), Z3, Z18
-	VFMADD231PD  64(R10), Z4, Z18
-	VMAXPD       Z18, Z2, Z18
-	VMOVUPS      Z18, 64(R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSD 56(BX), Z5
-	VFMADD213PD  Z1, Z0, Z5
-	VMULPD       Z0, Z19, Z19
-	VFMADD231PD  (DI), Z5, Z19
-	VFMADD231PD  (R9), Z3, Z19
-	VFMADD231PD  (R10), Z4, Z19
-	VMAXPD       Z19, Z2, Z19
-	VMOVUPS      Z19, (R8)
-	VMULPD       Z0, Z20, Z20
-	VFMADD231PD  64(DI), Z5, Z20
-	VFMADD231PD  64(R9), Z3, Z20
-	VFMADD231PD  64(R10), Z4, Z20
-	VMAXPD       Z20, Z2, Z20
-	VMOVUPS      Z20, 64(R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	ADDQ         $+4, AX
-	ADDQ         $+64, BX
-	DECQ         slices+0(FP)
-	JNE          slice9
-	JMP          done1
-
-skip8:
-	CMPQ width+8(FP), $+64
-	JNE  skip12
-
-slice13:
-	VXORPS Z5, Z5, Z5
-	VXORPS Z6, Z6, Z6
-	VXORPS Z7, Z7, Z7
-	VXORPS Z8, Z8, Z8
-	VXORPS Z9, Z9, Z9
-	VXORPS Z10, Z10, Z10
-	VXORPS Z11, Z11, Z11
-	VXORPS Z12, Z12, Z12
-	MOVL   (AX), R12
-	CMPL   R12, 4(AX)
-	JEQ    skip15
-
-entry14:
-	VBROADCASTSD (DX)(R12*8), Z13
-	MOVL         (CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PD  (SI)(R13*1), Z13, Z5
-	VBROADCASTSD 8(DX)(R12*8), Z13
-	MOVL         4(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PD  (SI)(R13*1), Z13, Z6
-	VBROADCASTSD 16(DX)(R12*8), Z13
-	MOVL         8(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PD  (SI)(R13*1), Z13, Z7
-	VBROADCASTSD 24(DX)(R12*8), Z13
-	MOVL         12(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PD  (SI)(R13*1), Z13, Z8
-	VBROADCASTSD 32(DX)(R12*8), Z13
-	MOVL         16(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PD  (SI)(R13*1), Z13, Z9
-	VBROADCASTSD 40(DX)(R12*8), Z13
-	MOVL         20(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PD  (SI)(R13*1), Z13, Z10
-	VBROADCASTSD 48(DX)(R12*8), Z13
-	MOVL         24(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PD  (SI)(R13*1), Z13, Z11
-	VBROADCASTSD 56(DX)(R12*8), Z13
-	MOVL         28(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PD  (SI)(R13*1), Z13, Z12
-	ADDQ         $+8, R12
-	CMPL         R12, 4(AX)
-	JNE          entry14
-
-skip15:
-	VBROADCASTSD (BX), Z13
-	VFMADD213PD  Z1, Z0, Z13
-	VMULPD       Z0, Z5, Z5
-	VFMADD231PD  (DI), Z13, Z5
-	VFMADD231PD  (R9), Z3, Z5
-	VFMADD231PD  (R10), Z4, Z5
-	VMAXPD       Z5, Z2, Z5
-	VMOVUPS      Z5, (R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSD 8(BX), Z5
-	VFMADD213PD  Z1, Z0, Z5
-	VMULPD       Z0, Z6, Z6
-	VFMADD231PD  (DI), Z5, Z6
-	VFMADD231PD  (R9), Z3, Z6
-	VFMADD231PD  (R10), Z4, Z6
-	VMAXPD       Z6, Z2, Z6
-	VMOVUPS      Z6, (R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSD 16(BX), Z5
-	VFMADD213PD  Z1, Z0, Z5
-	VMULPD       Z0, Z7, Z7
-	VFMADD231PD  (DI), Z5, Z7
-	VFMADD231PD  (R9), Z3, Z7
-	VFMADD231PD  (R10), Z4, Z7
-	VMAXPD       Z7, Z2, Z7
-	VMOVUPS      Z7, (R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSD 24(BX), Z5
-	VFMADD213PD  Z1, Z0, Z5
-	VMULPD       Z0, Z8, Z8
-	VFMADD231PD  (DI), Z5, Z8
-	VFMADD231PD  (R9), Z3, Z8
-	VFMADD231PD  (R10), Z4, Z8
-	VMAXPD       Z8, Z2, Z8
-	VMOVUPS      Z8, (R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSD 32(BX), Z5
-	VFMADD213PD  Z1, Z0, Z5
-	VMULPD       Z0, Z9, Z9
-	VFMADD231PD  (DI), Z5, Z9
-	VFMADD231PD  (R9), Z3, Z9
-	VFMADD231PD  (R10), Z4, Z9
-	VMAXPD       Z9, Z2, Z9
-	VMOVUPS      Z9, (R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSD 40(BX), Z5
-	VFMADD213PD  Z1, Z0, Z5
-	VMULPD       Z0, Z10, Z10
-	VFMADD231PD  (DI), Z5, Z10
-	VFMADD231PD  (R9), Z3, Z10
-	VFMADD231PD  (R10), Z4, Z10
-	VMAXPD       Z10, Z2, Z10
-	VMOVUPS      Z10, (R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSD 48(BX), Z5
-	VFMADD213PD  Z1, Z0, Z5
-	VMULPD       Z0, Z11, Z11
-	VFMADD231PD  (DI), Z5, Z11
-	VFMADD231PD  (R9), Z3, Z11
-	VFMADD231PD  (R10), Z4, Z11
-	VMAXPD       Z11, Z2, Z11
-	VMOVUPS      Z11, (R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSD 56(BX), Z5
-	VFMADD213PD  Z1, Z0, Z5
-	VMULPD       Z0, Z12, Z12
-	VFMADD231PD  (DI), Z5, Z12
-	VFMADD231PD  (R9), Z3, Z12
-	VFMADD231PD  (R10), Z4, Z12
-	VMAXPD       Z12, Z2, Z12
-	VMOVUPS      Z12, (R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	ADDQ         $+4, AX
-	ADDQ         $+64, BX
-	DECQ         slices+0(FP)
-	JNE          slice13
-	JMP          done1
-
-skip12:
-	CMPQ width+8(FP), $+32
-	JNE  skip16
-
-slice17:
-	VXORPS Z5, Z5, Z5
-	VXORPS Z6, Z6, Z6
-	VXORPS Z7, Z7, Z7
-	VXORPS Z8, Z8, Z8
-	VXORPS Z9, Z9, Z9
-	VXORPS Z10, Z10, Z10
-	VXORPS Z11, Z11, Z11
-	VXORPS Z12, Z12, Z12
-	MOVL   (AX), R12
-	CMPL   R12, 4(AX)
+	MOVL   4(AX), R13
+	CMPQ   R12, R13
 	JEQ    skip19
 
 entry18:
-	VBROADCASTSD (DX)(R12*8), Z13
-	MOVL         (CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PD  (SI)(R13*1), Y13, Y5
-	VBROADCASTSD 8(DX)(R12*8), Z13
-	MOVL         4(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PD  (SI)(R13*1), Y13, Y6
-	VBROADCASTSD 16(DX)(R12*8), Z13
-	MOVL         8(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PD  (SI)(R13*1), Y13, Y7
-	VBROADCASTSD 24(DX)(R12*8), Z13
-	MOVL         12(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PD  (SI)(R13*1), Y13, Y8
-	VBROADCASTSD 32(DX)(R12*8), Z13
-	MOVL         16(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PD  (SI)(R13*1), Y13, Y9
-	VBROADCASTSD 40(DX)(R12*8), Z13
-	MOVL         20(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PD  (SI)(R13*1), Y13, Y10
-	VBROADCASTSD 48(DX)(R12*8), Z13
-	MOVL         24(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PD  (SI)(R13*1), Y13, Y11
-	VBROADCASTSD 56(DX)(R12*8), Z13
-	MOVL         28(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PD  (SI)(R13*1), Y13, Y12
-	ADDQ         $+8, R12
-	CMPL         R12, 4(AX)
-	JNE          entry18
+	MOVQ            (CX)(R12*4), R15
+	MOVL            R15, R14
+	VBROADCASTF32X4 (DX)(R12*8), Z18
+	VPERMILPD       $0x00, Z18, Z19
+	IMULQ           R11, R14
+	VFMADD231PD     (SI)(R14*1), Z19, Z2
+	VFMADD231PD     64(SI)(R14*1), Z19, Z3
+	SHRQ            $0x20, R15
+	VPERMILPD       $0xff, Z18, Z18
+	IMULQ           R11, R15
+	VFMADD231PD     (SI)(R15*1), Z18, Z4
+	VFMADD231PD     64(SI)(R15*1), Z18, Z5
+	MOVQ            8(CX)(R12*4), R15
+	MOVL            R15, R14
+	VBROADCASTF32X4 16(DX)(R12*8), Z18
+	VPERMILPD       $0x00, Z18, Z19
+	IMULQ           R11, R14
+	VFMADD231PD     (SI)(R14*1), Z19, Z6
+	VFMADD231PD     64(SI)(R14*1), Z19, Z7
+	SHRQ            $0x20, R15
+	VPERMILPD       $0xff, Z18, Z18
+	IMULQ           R11, R15
+	VFMADD231PD     (SI)(R15*1), Z18, Z8
+	VFMADD231PD     64(SI)(R15*1), Z18, Z9
+	MOVQ            16(CX)(R12*4), R15
+	MOVL            R15, R14
+	VBROADCASTF32X4 32(DX)(R12*8), Z18
+	VPERMILPD       $0x00, Z18, Z19
+	IMULQ           R11, R14
+	VFMADD231PD     (SI)(R14*1), Z19, Z10
+	VFMADD231PD     64(SI)(R14*1), Z19, Z11
+	SHRQ            $0x20, R15
+	VPERMILPD       $0xff, Z18, Z18
+	IMULQ           R11, R15
+	VFMADD231PD     (SI)(R15*1), Z18, Z12
+	VFMADD231PD     64(SI)(R15*1), Z18, Z13
+	MOVQ            24(CX)(R12*4), R15
+	MOVL            R15, R14
+	VBROADCASTF32X4 48(DX)(R12*8), Z18
+	VPERMILPD       $0x00, Z18, Z19
+	IMULQ           R11, R14
+	VFMADD231PD     (SI)(R14*1), Z19, Z14
+	VFMADD231PD     64(SI)(R14*1), Z19, Z15
+	SHRQ            $0x20, R15
+	VPERMILPD       $0xff, Z18, Z18
+	IMULQ           R11, R15
+	VFMADD231PD     (SI)(R15*1), Z18, Z16
+	VFMADD231PD     64(SI)(R15*1), Z18, Z17
+	ADDQ            $+8, R12
+	CMPQ            R12, R13
+	JNE             entry18
 
 skip19:
-	VBROADCASTSD (BX), Z13
-	VFMADD213PD  Y1, Y0, Y13
-	VMULPD       Y0, Y5, Y5
-	VFMADD231PD  (DI), Y13, Y5
-	VFMADD231PD  (R9), Y3, Y5
-	VFMADD231PD  (R10), Y4, Y5
-	VMAXPD       Y5, Y2, Y5
-	VMOVUPS      Y5, (R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSD 8(BX), Z5
-	VFMADD213PD  Y1, Y0, Y5
-	VMULPD       Y0, Y6, Y6
-	VFMADD231PD  (DI), Y5, Y6
-	VFMADD231PD  (R9), Y3, Y6
-	VFMADD231PD  (R10), Y4, Y6
-	VMAXPD       Y6, Y2, Y6
-	VMOVUPS      Y6, (R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSD 16(BX), Z5
-	VFMADD213PD  Y1, Y0, Y5
-	VMULPD       Y0, Y7, Y7
-	VFMADD231PD  (DI), Y5, Y7
-	VFMADD231PD  (R9), Y3, Y7
-	VFMADD231PD  (R10), Y4, Y7
-	VMAXPD       Y7, Y2, Y7
-	VMOVUPS      Y7, (R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSD 24(BX), Z5
-	VFMADD213PD  Y1, Y0, Y5
-	VMULPD       Y0, Y8, Y8
-	VFMADD231PD  (DI), Y5, Y8
-	VFMADD231PD  (R9), Y3, Y8
-	VFMADD231PD  (R10), Y4, Y8
-	VMAXPD       Y8, Y2, Y8
-	VMOVUPS      Y8, (R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSD 32(BX), Z5
-	VFMADD213PD  Y1, Y0, Y5
-	VMULPD       Y0, Y9, Y9
-	VFMADD231PD  (DI), Y5, Y9
-	VFMADD231PD  (R9), Y3, Y9
-	VFMADD231PD  (R10), Y4, Y9
-	VMAXPD       Y9, Y2, Y9
-	VMOVUPS      Y9, (R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSD 40(BX), Z5
-	VFMADD213PD  Y1, Y0, Y5
-	VMULPD       Y0, Y10, Y10
-	VFMADD231PD  (DI), Y5, Y10
-	VFMADD231PD  (R9), Y3, Y10
-	VFMADD231PD  (R10), Y4, Y10
-	VMAXPD       Y10, Y2, Y10
-	VMOVUPS      Y10, (R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSD 48(BX), Z5
-	VFMADD213PD  Y1, Y0, Y5
-	VMULPD       Y0, Y11, Y11
-	VFMADD231PD  (DI), Y5, Y11
-	VFMADD231PD  (R9), Y3, Y11
-	VFMADD231PD  (R10), Y4, Y11
-	VMAXPD       Y11, Y2, Y11
-	VMOVUPS      Y11, (R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSD 56(BX), Z5
-	VFMADD213PD  Y1, Y0, Y5
-	VMULPD       Y0, Y12, Y12
-	VFMADD231PD  (DI), Y5, Y12
-	VFMADD231PD  (R9), Y3, Y12
-	VFMADD231PD  (R10), Y4, Y12
-	VMAXPD       Y12, Y2, Y12
-	VMOVUPS      Y12, (R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	ADDQ         $+4, AX
-	ADDQ         $+64, BX
-	DECQ         slices+0(FP)
-	JNE          slice17
-	JMP          done1
+	VMULPD          Z0, Z2, Z2
+	VMULPD          Z0, Z3, Z3
+	VMULPD          Z0, Z4, Z4
+	VMULPD          Z0, Z5, Z5
+	VMULPD          Z0, Z6, Z6
+	VMULPD          Z0, Z7, Z7
+	VMULPD          Z0, Z8, Z8
+	VMULPD          Z0, Z9, Z9
+	VMULPD          Z0, Z10, Z10
+	VMULPD          Z0, Z11, Z11
+	VMULPD          Z0, Z12, Z12
+	VMULPD          Z0, Z13, Z13
+	VMULPD          Z0, Z14, Z14
+	VMULPD          Z0, Z15, Z15
+	VMULPD          Z0, Z16, Z16
+	VMULPD          Z0, Z17, Z17
+	TESTQ           DI, DI
+	JEQ             skip20
+	VBROADCASTF32X4 (BX), Z18
+	VPERMILPD       $0x00, Z18, Z19
+	VFMADD213PD     Z1, Z0, Z19
+	VFMADD231PD     (DI), Z19, Z2
+	VFMADD231PD     64(DI), Z19, Z3
+	ADDQ            R11, DI
+	VPERMILPD       $0xff, Z18, Z18
+	VFMADD213PD     Z1, Z0, Z18
+	VFMADD231PD     (DI), Z18, Z4
+	VFMADD231PD     64(DI), Z18, Z5
+	ADDQ            R11, DI
+	VBROADCASTF32X4 16(BX), Z18
+	VPERMILPD       $0x00, Z18, Z19
+	VFMADD213PD     Z1, Z0, Z19
+	VFMADD231PD     (DI), Z19, Z6
+	VFMADD231PD     64(DI), Z19, Z7
+	ADDQ            R11, DI
+	VPERMILPD       $0xff, Z18, Z18
+	VFMADD213PD     Z1, Z0, Z18
+	VFMADD231PD     (DI), Z18, Z8
+	VFMADD231PD     64(DI), Z18, Z9
+	ADDQ            R11, DI
+	VBROADCASTF32X4 32(BX), Z18
+	VPERMILPD       $0x00, Z18, Z19
+	VFMADD213PD     Z1, Z0, Z19
+	VFMADD231PD     (DI), Z19, Z10
+	VFMADD231PD     64(DI), Z19, Z11
+	ADDQ            R11, DI
+	VPERMILPD       $0xff, Z18, Z18
+	VFMADD213PD     Z1, Z0, Z18
+	VFMADD231PD     (DI), Z18, Z12
+	VFMADD231PD     64(DI), Z18, Z13
+	ADDQ            R11, DI
+	VBROADCASTF32X4 48(BX), Z18
+	VPERMILPD       $0x00, Z18, Z19
+	VFMADD213PD     Z1, Z0, Z19
+	VFMADD231PD     (DI), Z19, Z14
+	VFMADD231PD     64(DI), Z19, Z15
+	ADDQ            R11, DI
+	VPERMILPD       $0xff, Z18, Z18
+	VFMADD213PD     Z1, Z0, Z18
+	VFMADD231PD     (DI), Z18, Z16
+	VFMADD231PD     64(DI), Z18, Z17
+	ADDQ            R11, DI
+
+skip20:
+	TESTQ        R9, R9
+	JEQ          skip21
+	VBROADCASTSD firstGain+136(FP), Z18
+	MOVQ         firstStride+104(FP), R12
+	VFMADD231PD  (R9), Z18, Z2
+	VFMADD231PD  64(R9), Z18, Z3
+	ADDQ         R12, R9
+	VFMADD231PD  (R9), Z18, Z4
+	VFMADD231PD  64(R9), Z18, Z5
+	ADDQ         R12, R9
+	VFMADD231PD  (R9), Z18, Z6
+	VFMADD231PD  64(R9), Z18, Z7
+	ADDQ         R12, R9
+	VFMADD231PD  (R9), Z18, Z8
+	VFMADD231PD  64(R9), Z18, Z9
+	ADDQ         R12, R9
+	VFMADD231PD  (R9), Z18, Z10
+	VFMADD231PD  64(R9), Z18, Z11
+	ADDQ         R12, R9
+	VFMADD231PD  (R9), Z18, Z12
+	VFMADD231PD  64(R9), Z18, Z13
+	ADDQ         R12, R9
+	VFMADD231PD  (R9), Z18, Z14
+	VFMADD231PD  64(R9), Z18, Z15
+	ADDQ         R12, R9
+	VFMADD231PD  (R9), Z18, Z16
+	VFMADD231PD  64(R9), Z18, Z17
+	ADDQ         R12, R9
+
+skip21:
+	TESTQ        R10, R10
+	JEQ          skip22
+	VBROADCASTSD secondGain+144(FP), Z18
+	MOVQ         secondStride+112(FP), R12
+	VFMADD231PD  (R10), Z18, Z2
+	VFMADD231PD  64(R10), Z18, Z3
+	ADDQ         R12, R10
+	VFMADD231PD  (R10), Z18, Z4
+	VFMADD231PD  64(R10), Z18, Z5
+	ADDQ         R12, R10
+	VFMADD231PD  (R10), Z18, Z6
+	VFMADD231PD  64(R10), Z18, Z7
+	ADDQ         R12, R10
+	VFMADD231PD  (R10), Z18, Z8
+	VFMADD231PD  64(R10), Z18, Z9
+	ADDQ         R12, R10
+	VFMADD231PD  (R10), Z18, Z10
+	VFMADD231PD  64(R10), Z18, Z11
+	ADDQ         R12, R10
+	VFMADD231PD  (R10), Z18, Z12
+	VFMADD231PD  64(R10), Z18, Z13
+	ADDQ         R12, R10
+	VFMADD231PD  (R10), Z18, Z14
+	VFMADD231PD  64(R10), Z18, Z15
+	ADDQ         R12, R10
+	VFMADD231PD  (R10), Z18, Z16
+	VFMADD231PD  64(R10), Z18, Z17
+	ADDQ         R12, R10
+
+skip22:
+	CMPB   rectify+152(FP), $0x00
+	JEQ    skip23
+	VXORPS Z18, Z18, Z18
+	VMAXPD Z2, Z18, Z2
+	VMAXPD Z3, Z18, Z3
+	VMAXPD Z4, Z18, Z4
+	VMAXPD Z5, Z18, Z5
+	VMAXPD Z6, Z18, Z6
+	VMAXPD Z7, Z18, Z7
+	VMAXPD Z8, Z18, Z8
+	VMAXPD Z9, Z18, Z9
+	VMAXPD Z10, Z18, Z10
+	VMAXPD Z11, Z18, Z11
+	VMAXPD Z12, Z18, Z12
+	VMAXPD Z13, Z18, Z13
+	VMAXPD Z14, Z18, Z14
+	VMAXPD Z15, Z18, Z15
+	VMAXPD Z16, Z18, Z16
+	VMAXPD Z17, Z18, Z17
+
+skip23:
+	MOVQ    dstStride+96(FP), R12
+	VMOVUPS Z2, (R8)
+	VMOVUPS Z3, 64(R8)
+	ADDQ    R12, R8
+	VMOVUPS Z4, (R8)
+	VMOVUPS Z5, 64(R8)
+	ADDQ    R12, R8
+	VMOVUPS Z6, (R8)
+	VMOVUPS Z7, 64(R8)
+	ADDQ    R12, R8
+	VMOVUPS Z8, (R8)
+	VMOVUPS Z9, 64(R8)
+	ADDQ    R12, R8
+	VMOVUPS Z10, (R8)
+	VMOVUPS Z11, 64(R8)
+	ADDQ    R12, R8
+	VMOVUPS Z12, (R8)
+	VMOVUPS Z13, 64(R8)
+	ADDQ    R12, R8
+	VMOVUPS Z14, (R8)
+	VMOVUPS Z15, 64(R8)
+	ADDQ    R12, R8
+	VMOVUPS Z16, (R8)
+	VMOVUPS Z17, 64(R8)
+	ADDQ    R12, R8
+	ADDQ    $+4, AX
+	ADDQ    $+64, BX
+	DECQ    slices+0(FP)
+	JNE     slice17
+	JMP     done1
 
 skip16:
-	CMPQ width+8(FP), $+16
-	JNE  skip20
+	CMPQ width+8(FP), $+64
+	JNE  skip24
 
-slice21:
+slice25:
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
 	VXORPS Z5, Z5, Z5
 	VXORPS Z6, Z6, Z6
 	VXORPS Z7, Z7, Z7
 	VXORPS Z8, Z8, Z8
 	VXORPS Z9, Z9, Z9
-	VXORPS Z10, Z10, Z10
-	VXORPS Z11, Z11, Z11
-	VXORPS Z12, Z12, Z12
 	MOVL   (AX), R12
-	CMPL   R12, 4(AX)
-	JEQ    skip23
+	MOVL   4(AX), R13
+	CMPQ   R12, R13
+	JEQ    skip27
 
-entry22:
-	VBROADCASTSD (DX)(R12*8), Z13
-	MOVL         (CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PD  (SI)(R13*1), X13, X5
-	VBROADCASTSD 8(DX)(R12*8), Z13
-	MOVL         4(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PD  (SI)(R13*1), X13, X6
-	VBROADCASTSD 16(DX)(R12*8), Z13
-	MOVL         8(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PD  (SI)(R13*1), X13, X7
-	VBROADCASTSD 24(DX)(R12*8), Z13
-	MOVL         12(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PD  (SI)(R13*1), X13, X8
-	VBROADCASTSD 32(DX)(R12*8), Z13
-	MOVL         16(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PD  (SI)(R13*1), X13, X9
-	VBROADCASTSD 40(DX)(R12*8), Z13
-	MOVL         20(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PD  (SI)(R13*1), X13, X10
-	VBROADCASTSD 48(DX)(R12*8), Z13
-	MOVL         24(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PD  (SI)(R13*1), X13, X11
-	VBROADCASTSD 56(DX)(R12*8), Z13
-	MOVL         28(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PD  (SI)(R13*1), X13, X12
-	ADDQ         $+8, R12
-	CMPL         R12, 4(AX)
-	JNE          entry22
+entry26:
+	MOVQ            (CX)(R12*4), R15
+	MOVL            R15, R14
+	VBROADCASTF32X4 (DX)(R12*8), Z10
+	VPERMILPD       $0x00, Z10, Z11
+	IMULQ           R11, R14
+	VFMADD231PD     (SI)(R14*1), Z11, Z2
+	SHRQ            $0x20, R15
+	VPERMILPD       $0xff, Z10, Z10
+	IMULQ           R11, R15
+	VFMADD231PD     (SI)(R15*1), Z10, Z3
+	MOVQ            8(CX)(R12*4), R15
+	MOVL            R15, R14
+	VBROADCASTF32X4 16(DX)(R12*8), Z10
+	VPERMILPD       $0x00, Z10, Z11
+	IMULQ           R11, R14
+	VFMADD231PD     (SI)(R14*1), Z11, Z4
+	SHRQ            $0x20, R15
+	VPERMILPD       $0xff, Z10, Z10
+	IMULQ           R11, R15
+	VFMADD231PD     (SI)(R15*1), Z10, Z5
+	MOVQ            16(CX)(R12*4), R15
+	MOVL            R15, R14
+	VBROADCASTF32X4 32(DX)(R12*8), Z10
+	VPERMILPD       $0x00, Z10, Z11
+	IMULQ           R11, R14
+	VFMADD231PD     (SI)(R14*1), Z11, Z6
+	SHRQ            $0x20, R15
+	VPERMILPD       $0xff, Z10, Z10
+	IMULQ           R11, R15
+	VFMADD231PD     (SI)(R15*1), Z10, Z7
+	MOVQ            24(CX)(R12*4), R15
+	MOVL            R15, R14
+	VBROADCASTF32X4 48(DX)(R12*8), Z10
+	VPERMILPD       $0x00, Z10, Z11
+	IMULQ           R11, R14
+	VFMADD231PD     (SI)(R14*1), Z11, Z8
+	SHRQ            $0x20, R15
+	VPERMILPD       $0xff, Z10, Z10
+	IMULQ           R11, R15
+	VFMADD231PD     (SI)(R15*1), Z10, Z9
+	ADDQ            $+8, R12
+	CMPQ            R12, R13
+	JNE             entry26
 
-skip23:
-	VBROADCASTSD (BX), Z13
-	VFMADD213PD  X1, X0, X13
-	VMULPD       X0, X5, X5
-	VFMADD231PD  (DI), X13, X5
-	VFMADD231PD  (R9), X3, X5
-	VFMADD231PD  (R10), X4, X5
-	VMAXPD       X5, X2, X5
-	VMOVUPS      X5, (R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSD 8(BX), Z5
-	VFMADD213PD  X1, X0, X5
-	VMULPD       X0, X6, X6
-	VFMADD231PD  (DI), X5, X6
-	VFMADD231PD  (R9), X3, X6
-	VFMADD231PD  (R10), X4, X6
-	VMAXPD       X6, X2, X6
-	VMOVUPS      X6, (R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSD 16(BX), Z5
-	VFMADD213PD  X1, X0, X5
-	VMULPD       X0, X7, X7
-	VFMADD231PD  (DI), X5, X7
-	VFMADD231PD  (R9), X3, X7
-	VFMADD231PD  (R10), X4, X7
-	VMAXPD       X7, X2, X7
-	VMOVUPS      X7, (R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSD 24(BX), Z5
-	VFMADD213PD  X1, X0, X5
-	VMULPD       X0, X8, X8
-	VFMADD231PD  (DI), X5, X8
-	VFMADD231PD  (R9), X3, X8
-	VFMADD231PD  (R10), X4, X8
-	VMAXPD       X8, X2, X8
-	VMOVUPS      X8, (R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSD 32(BX), Z5
-	VFMADD213PD  X1, X0, X5
-	VMULPD       X0, X9, X9
-	VFMADD231PD  (DI), X5, X9
-	VFMADD231PD  (R9), X3, X9
-	VFMADD231PD  (R10), X4, X9
-	VMAXPD       X9, X2, X9
-	VMOVUPS      X9, (R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSD 40(BX), Z5
-	VFMADD213PD  X1, X0, X5
-	VMULPD       X0, X10, X10
-	VFMADD231PD  (DI), X5, X10
-	VFMADD231PD  (R9), X3, X10
-	VFMADD231PD  (R10), X4, X10
-	VMAXPD       X10, X2, X10
-	VMOVUPS      X10, (R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSD 48(BX), Z5
-	VFMADD213PD  X1, X0, X5
-	VMULPD       X0, X11, X11
-	VFMADD231PD  (DI), X5, X11
-	VFMADD231PD  (R9), X3, X11
-	VFMADD231PD  (R10), X4, X11
-	VMAXPD       X11, X2, X11
-	VMOVUPS      X11, (R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSD 56(BX), Z5
-	VFMADD213PD  X1, X0, X5
-	VMULPD       X0, X12, X12
-	VFMADD231PD  (DI), X5, X12
-	VFMADD231PD  (R9), X3, X12
-	VFMADD231PD  (R10), X4, X12
-	VMAXPD       X12, X2, X12
-	VMOVUPS      X12, (R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	ADDQ         $+4, AX
-	ADDQ         $+64, BX
-	DECQ         slices+0(FP)
-	JNE          slice21
-	JMP          done1
+skip27:
+	VMULPD          Z0, Z2, Z2
+	VMULPD          Z0, Z3, Z3
+	VMULPD          Z0, Z4, Z4
+	VMULPD          Z0, Z5, Z5
+	VMULPD          Z0, Z6, Z6
+	VMULPD          Z0, Z7, Z7
+	VMULPD          Z0, Z8, Z8
+	VMULPD          Z0, Z9, Z9
+	TESTQ           DI, DI
+	JEQ             skip28
+	VBROADCASTF32X4 (BX), Z10
+	VPERMILPD       $0x00, Z10, Z11
+	VFMADD213PD     Z1, Z0, Z11
+	VFMADD231PD     (DI), Z11, Z2
+	ADDQ            R11, DI
+	VPERMILPD       $0xff, Z10, Z10
+	VFMADD213PD     Z1, Z0, Z10
+	VFMADD231PD     (DI), Z10, Z3
+	ADDQ            R11, DI
+	VBROADCASTF32X4 16(BX), Z10
+	VPERMILPD       $0x00, Z10, Z11
+	VFMADD213PD     Z1, Z0, Z11
+	VFMADD231PD     (DI), Z11, Z4
+	ADDQ            R11, DI
+	VPERMILPD       $0xff, Z10, Z10
+	VFMADD213PD     Z1, Z0, Z10
+	VFMADD231PD     (DI), Z10, Z5
+	ADDQ            R11, DI
+	VBROADCASTF32X4 32(BX), Z10
+	VPERMILPD       $0x00, Z10, Z11
+	VFMADD213PD     Z1, Z0, Z11
+	VFMADD231PD     (DI), Z11, Z6
+	ADDQ            R11, DI
+	VPERMILPD       $0xff, Z10, Z10
+	VFMADD213PD     Z1, Z0, Z10
+	VFMADD231PD     (DI), Z10, Z7
+	ADDQ            R11, DI
+	VBROADCASTF32X4 48(BX), Z10
+	VPERMILPD       $0x00, Z10, Z11
+	VFMADD213PD     Z1, Z0, Z11
+	VFMADD231PD     (DI), Z11, Z8
+	ADDQ            R11, DI
+	VPERMILPD       $0xff, Z10, Z10
+	VFMADD213PD     Z1, Z0, Z10
+	VFMADD231PD     (DI), Z10, Z9
+	ADDQ            R11, DI
 
-skip20:
+skip28:
+	TESTQ        R9, R9
+	JEQ          skip29
+	VBROADCASTSD firstGain+136(FP), Z10
+	MOVQ         firstStride+104(FP), R12
+	VFMADD231PD  (R9), Z10, Z2
+	ADDQ         R12, R9
+	VFMADD231PD  (R9), Z10, Z3
+	ADDQ         R12, R9
+	VFMADD231PD  (R9), Z10, Z4
+	ADDQ         R12, R9
+	VFMADD231PD  (R9), Z10, Z5
+	ADDQ         R12, R9
+	VFMADD231PD  (R9), Z10, Z6
+	ADDQ         R12, R9
+	VFMADD231PD  (R9), Z10, Z7
+	ADDQ         R12, R9
+	VFMADD231PD  (R9), Z10, Z8
+	ADDQ         R12, R9
+	VFMADD231PD  (R9), Z10, Z9
+	ADDQ         R12, R9
+
+skip29:
+	TESTQ        R10, R10
+	JEQ          skip30
+	VBROADCASTSD secondGain+144(FP), Z10
+	MOVQ         secondStride+112(FP), R12
+	VFMADD231PD  (R10), Z10, Z2
+	ADDQ         R12, R10
+	VFMADD231PD  (R10), Z10, Z3
+	ADDQ         R12, R10
+	VFMADD231PD  (R10), Z10, Z4
+	ADDQ         R12, R10
+	VFMADD231PD  (R10), Z10, Z5
+	ADDQ         R12, R10
+	VFMADD231PD  (R10), Z10, Z6
+	ADDQ         R12, R10
+	VFMADD231PD  (R10), Z10, Z7
+	ADDQ         R12, R10
+	VFMADD231PD  (R10), Z10, Z8
+	ADDQ         R12, R10
+	VFMADD231PD  (R10), Z10, Z9
+	ADDQ         R12, R10
+
+skip30:
+	CMPB   rectify+152(FP), $0x00
+	JEQ    skip31
+	VXORPS Z10, Z10, Z10
+	VMAXPD Z2, Z10, Z2
+	VMAXPD Z3, Z10, Z3
+	VMAXPD Z4, Z10, Z4
+	VMAXPD Z5, Z10, Z5
+	VMAXPD Z6, Z10, Z6
+	VMAXPD Z7, Z10, Z7
+	VMAXPD Z8, Z10, Z8
+	VMAXPD Z9, Z10, Z9
+
+skip31:
+	MOVQ    dstStride+96(FP), R12
+	VMOVUPS Z2, (R8)
+	ADDQ    R12, R8
+	VMOVUPS Z3, (R8)
+	ADDQ    R12, R8
+	VMOVUPS Z4, (R8)
+	ADDQ    R12, R8
+	VMOVUPS Z5, (R8)
+	ADDQ    R12, R8
+	VMOVUPS Z6, (R8)
+	ADDQ    R12, R8
+	VMOVUPS Z7, (R8)
+	ADDQ    R12, R8
+	VMOVUPS Z8, (R8)
+	ADDQ    R12, R8
+	VMOVUPS Z9, (R8)
+	ADDQ    R12, R8
+	ADDQ    $+4, AX
+	ADDQ    $+64, BX
+	DECQ    slices+0(FP)
+	JNE     slice25
+	JMP     done1
+
+skip24:
+	CMPQ width+8(FP), $+32
+	JNE  skip32
+
+slice33:
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
+	VXORPS Z9, Z9, Z9
+	MOVL   (AX), R12
+	MOVL   4(AX), R13
+	CMPQ   R12, R13
+	JEQ    skip35
+
+entry34:
+	MOVQ            (CX)(R12*4), R15
+	MOVL            R15, R14
+	VBROADCASTF32X4 (DX)(R12*8), Z10
+	VPERMILPD       $0x00, Y10, Y11
+	IMULQ           R11, R14
+	VFMADD231PD     (SI)(R14*1), Y11, Y2
+	SHRQ            $0x20, R15
+	VPERMILPD       $0xff, Y10, Y10
+	IMULQ           R11, R15
+	VFMADD231PD     (SI)(R15*1), Y10, Y3
+	MOVQ            8(CX)(R12*4), R15
+	MOVL            R15, R14
+	VBROADCASTF32X4 16(DX)(R12*8), Z10
+	VPERMILPD       $0x00, Y10, Y11
+	IMULQ           R11, R14
+	VFMADD231PD     (SI)(R14*1), Y11, Y4
+	SHRQ            $0x20, R15
+	VPERMILPD       $0xff, Y10, Y10
+	IMULQ           R11, R15
+	VFMADD231PD     (SI)(R15*1), Y10, Y5
+	MOVQ            16(CX)(R12*4), R15
+	MOVL            R15, R14
+	VBROADCASTF32X4 32(DX)(R12*8), Z10
+	VPERMILPD       $0x00, Y10, Y11
+	IMULQ           R11, R14
+	VFMADD231PD     (SI)(R14*1), Y11, Y6
+	SHRQ            $0x20, R15
+	VPERMILPD       $0xff, Y10, Y10
+	IMULQ           R11, R15
+	VFMADD231PD     (SI)(R15*1), Y10, Y7
+	MOVQ            24(CX)(R12*4), R15
+	MOVL            R15, R14
+	VBROADCASTF32X4 48(DX)(R12*8), Z10
+	VPERMILPD       $0x00, Y10, Y11
+	IMULQ           R11, R14
+	VFMADD231PD     (SI)(R14*1), Y11, Y8
+	SHRQ            $0x20, R15
+	VPERMILPD       $0xff, Y10, Y10
+	IMULQ           R11, R15
+	VFMADD231PD     (SI)(R15*1), Y10, Y9
+	ADDQ            $+8, R12
+	CMPQ            R12, R13
+	JNE             entry34
+
+skip35:
+	VMULPD          Y0, Y2, Y2
+	VMULPD          Y0, Y3, Y3
+	VMULPD          Y0, Y4, Y4
+	VMULPD          Y0, Y5, Y5
+	VMULPD          Y0, Y6, Y6
+	VMULPD          Y0, Y7, Y7
+	VMULPD          Y0, Y8, Y8
+	VMULPD          Y0, Y9, Y9
+	TESTQ           DI, DI
+	JEQ             skip36
+	VBROADCASTF32X4 (BX), Z10
+	VPERMILPD       $0x00, Y10, Y11
+	VFMADD213PD     Y1, Y0, Y11
+	VFMADD231PD     (DI), Y11, Y2
+	ADDQ            R11, DI
+	VPERMILPD       $0xff, Y10, Y10
+	VFMADD213PD     Y1, Y0, Y10
+	VFMADD231PD     (DI), Y10, Y3
+	ADDQ            R11, DI
+	VBROADCASTF32X4 16(BX), Z10
+	VPERMILPD       $0x00, Y10, Y11
+	VFMADD213PD     Y1, Y0, Y11
+	VFMADD231PD     (DI), Y11, Y4
+	ADDQ            R11, DI
+	VPERMILPD       $0xff, Y10, Y10
+	VFMADD213PD     Y1, Y0, Y10
+	VFMADD231PD     (DI), Y10, Y5
+	ADDQ            R11, DI
+	VBROADCASTF32X4 32(BX), Z10
+	VPERMILPD       $0x00, Y10, Y11
+	VFMADD213PD     Y1, Y0, Y11
+	VFMADD231PD     (DI), Y11, Y6
+	ADDQ            R11, DI
+	VPERMILPD       $0xff, Y10, Y10
+	VFMADD213PD     Y1, Y0, Y10
+	VFMADD231PD     (DI), Y10, Y7
+	ADDQ            R11, DI
+	VBROADCASTF32X4 48(BX), Z10
+	VPERMILPD       $0x00, Y10, Y11
+	VFMADD213PD     Y1, Y0, Y11
+	VFMADD231PD     (DI), Y11, Y8
+	ADDQ            R11, DI
+	VPERMILPD       $0xff, Y10, Y10
+	VFMADD213PD     Y1, Y0, Y10
+	VFMADD231PD     (DI), Y10, Y9
+	ADDQ            R11, DI
+
+skip36:
+	TESTQ        R9, R9
+	JEQ          skip37
+	VBROADCASTSD firstGain+136(FP), Z10
+	MOVQ         firstStride+104(FP), R12
+	VFMADD231PD  (R9), Y10, Y2
+	ADDQ         R12, R9
+	VFMADD231PD  (R9), Y10, Y3
+	ADDQ         R12, R9
+	VFMADD231PD  (R9), Y10, Y4
+	ADDQ         R12, R9
+	VFMADD231PD  (R9), Y10, Y5
+	ADDQ         R12, R9
+	VFMADD231PD  (R9), Y10, Y6
+	ADDQ         R12, R9
+	VFMADD231PD  (R9), Y10, Y7
+	ADDQ         R12, R9
+	VFMADD231PD  (R9), Y10, Y8
+	ADDQ         R12, R9
+	VFMADD231PD  (R9), Y10, Y9
+	ADDQ         R12, R9
+
+skip37:
+	TESTQ        R10, R10
+	JEQ          skip38
+	VBROADCASTSD secondGain+144(FP), Z10
+	MOVQ         secondStride+112(FP), R12
+	VFMADD231PD  (R10), Y10, Y2
+	ADDQ         R12, R10
+	VFMADD231PD  (R10), Y10, Y3
+	ADDQ         R12, R10
+	VFMADD231PD  (R10), Y10, Y4
+	ADDQ         R12, R10
+	VFMADD231PD  (R10), Y10, Y5
+	ADDQ         R12, R10
+	VFMADD231PD  (R10), Y10, Y6
+	ADDQ         R12, R10
+	VFMADD231PD  (R10), Y10, Y7
+	ADDQ         R12, R10
+	VFMADD231PD  (R10), Y10, Y8
+	ADDQ         R12, R10
+	VFMADD231PD  (R10), Y10, Y9
+	ADDQ         R12, R10
+
+skip38:
+	CMPB   rectify+152(FP), $0x00
+	JEQ    skip39
+	VXORPS Z10, Z10, Z10
+	VMAXPD Y2, Y10, Y2
+	VMAXPD Y3, Y10, Y3
+	VMAXPD Y4, Y10, Y4
+	VMAXPD Y5, Y10, Y5
+	VMAXPD Y6, Y10, Y6
+	VMAXPD Y7, Y10, Y7
+	VMAXPD Y8, Y10, Y8
+	VMAXPD Y9, Y10, Y9
+
+skip39:
+	MOVQ    dstStride+96(FP), R12
+	VMOVUPS Y2, (R8)
+	ADDQ    R12, R8
+	VMOVUPS Y3, (R8)
+	ADDQ    R12, R8
+	VMOVUPS Y4, (R8)
+	ADDQ    R12, R8
+	VMOVUPS Y5, (R8)
+	ADDQ    R12, R8
+	VMOVUPS Y6, (R8)
+	ADDQ    R12, R8
+	VMOVUPS Y7, (R8)
+	ADDQ    R12, R8
+	VMOVUPS Y8, (R8)
+	ADDQ    R12, R8
+	VMOVUPS Y9, (R8)
+	ADDQ    R12, R8
+	ADDQ    $+4, AX
+	ADDQ    $+64, BX
+	DECQ    slices+0(FP)
+	JNE     slice33
+	JMP     done1
+
+skip32:
+	CMPQ width+8(FP), $+16
+	JNE  skip40
+
+slice41:
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
+	VXORPS Z9, Z9, Z9
+	MOVL   (AX), R12
+	MOVL   4(AX), R13
+	CMPQ   R12, R13
+	JEQ    skip43
+
+entry42:
+	MOVQ            (CX)(R12*4), R15
+	MOVL            R15, R14
+	VBROADCASTF32X4 (DX)(R12*8), Z10
+	VPERMILPD       $0x00, X10, X11
+	IMULQ           R11, R14
+	VFMADD231PD     (SI)(R14*1), X11, X2
+	SHRQ            $0x20, R15
+	VPERMILPD       $0xff, X10, X10
+	IMULQ           R11, R15
+	VFMADD231PD     (SI)(R15*1), X10, X3
+	MOVQ            8(CX)(R12*4), R15
+	MOVL            R15, R14
+	VBROADCASTF32X4 16(DX)(R12*8), Z10
+	VPERMILPD       $0x00, X10, X11
+	IMULQ           R11, R14
+	VFMADD231PD     (SI)(R14*1), X11, X4
+	SHRQ            $0x20, R15
+	VPERMILPD       $0xff, X10, X10
+	IMULQ           R11, R15
+	VFMADD231PD     (SI)(R15*1), X10, X5
+	MOVQ            16(CX)(R12*4), R15
+	MOVL            R15, R14
+	VBROADCASTF32X4 32(DX)(R12*8), Z10
+	VPERMILPD       $0x00, X10, X11
+	IMULQ           R11, R14
+	VFMADD231PD     (SI)(R14*1), X11, X6
+	SHRQ            $0x20, R15
+	VPERMILPD       $0xff, X10, X10
+	IMULQ           R11, R15
+	VFMADD231PD     (SI)(R15*1), X10, X7
+	MOVQ            24(CX)(R12*4), R15
+	MOVL            R15, R14
+	VBROADCASTF32X4 48(DX)(R12*8), Z10
+	VPERMILPD       $0x00, X10, X11
+	IMULQ           R11, R14
+	VFMADD231PD     (SI)(R14*1), X11, X8
+	SHRQ            $0x20, R15
+	VPERMILPD       $0xff, X10, X10
+	IMULQ           R11, R15
+	VFMADD231PD     (SI)(R15*1), X10, X9
+	ADDQ            $+8, R12
+	CMPQ            R12, R13
+	JNE             entry42
+
+skip43:
+	VMULPD          X0, X2, X2
+	VMULPD          X0, X3, X3
+	VMULPD          X0, X4, X4
+	VMULPD          X0, X5, X5
+	VMULPD          X0, X6, X6
+	VMULPD          X0, X7, X7
+	VMULPD          X0, X8, X8
+	VMULPD          X0, X9, X9
+	TESTQ           DI, DI
+	JEQ             skip44
+	VBROADCASTF32X4 (BX), Z10
+	VPERMILPD       $0x00, X10, X11
+	VFMADD213PD     X1, X0, X11
+	VFMADD231PD     (DI), X11, X2
+	ADDQ            R11, DI
+	VPERMILPD       $0xff, X10, X10
+	VFMADD213PD     X1, X0, X10
+	VFMADD231PD     (DI), X10, X3
+	ADDQ            R11, DI
+	VBROADCASTF32X4 16(BX), Z10
+	VPERMILPD       $0x00, X10, X11
+	VFMADD213PD     X1, X0, X11
+	VFMADD231PD     (DI), X11, X4
+	ADDQ            R11, DI
+	VPERMILPD       $0xff, X10, X10
+	VFMADD213PD     X1, X0, X10
+	VFMADD231PD     (DI), X10, X5
+	ADDQ            R11, DI
+	VBROADCASTF32X4 32(BX), Z10
+	VPERMILPD       $0x00, X10, X11
+	VFMADD213PD     X1, X0, X11
+	VFMADD231PD     (DI), X11, X6
+	ADDQ            R11, DI
+	VPERMILPD       $0xff, X10, X10
+	VFMADD213PD     X1, X0, X10
+	VFMADD231PD     (DI), X10, X7
+	ADDQ            R11, DI
+	VBROADCASTF32X4 48(BX), Z10
+	VPERMILPD       $0x00, X10, X11
+	VFMADD213PD     X1, X0, X11
+	VFMADD231PD     (DI), X11, X8
+	ADDQ            R11, DI
+	VPERMILPD       $0xff, X10, X10
+	VFMADD213PD     X1, X0, X10
+	VFMADD231PD     (DI), X10, X9
+	ADDQ            R11, DI
+
+skip44:
+	TESTQ        R9, R9
+	JEQ          skip45
+	VBROADCASTSD firstGain+136(FP), Z10
+	MOVQ         firstStride+104(FP), R12
+	VFMADD231PD  (R9), X10, X2
+	ADDQ         R12, R9
+	VFMADD231PD  (R9), X10, X3
+	ADDQ         R12, R9
+	VFMADD231PD  (R9), X10, X4
+	ADDQ         R12, R9
+	VFMADD231PD  (R9), X10, X5
+	ADDQ         R12, R9
+	VFMADD231PD  (R9), X10, X6
+	ADDQ         R12, R9
+	VFMADD231PD  (R9), X10, X7
+	ADDQ         R12, R9
+	VFMADD231PD  (R9), X10, X8
+	ADDQ         R12, R9
+	VFMADD231PD  (R9), X10, X9
+	ADDQ         R12, R9
+
+skip45:
+	TESTQ        R10, R10
+	JEQ          skip46
+	VBROADCASTSD secondGain+144(FP), Z10
+	MOVQ         secondStride+112(FP), R12
+	VFMADD231PD  (R10), X10, X2
+	ADDQ         R12, R10
+	VFMADD231PD  (R10), X10, X3
+	ADDQ         R12, R10
+	VFMADD231PD  (R10), X10, X4
+	ADDQ         R12, R10
+	VFMADD231PD  (R10), X10, X5
+	ADDQ         R12, R10
+	VFMADD231PD  (R10), X10, X6
+	ADDQ         R12, R10
+	VFMADD231PD  (R10), X10, X7
+	ADDQ         R12, R10
+	VFMADD231PD  (R10), X10, X8
+	ADDQ         R12, R10
+	VFMADD231PD  (R10), X10, X9
+	ADDQ         R12, R10
+
+skip46:
+	CMPB   rectify+152(FP), $0x00
+	JEQ    skip47
+	VXORPS Z10, Z10, Z10
+	VMAXPD X2, X10, X2
+	VMAXPD X3, X10, X3
+	VMAXPD X4, X10, X4
+	VMAXPD X5, X10, X5
+	VMAXPD X6, X10, X6
+	VMAXPD X7, X10, X7
+	VMAXPD X8, X10, X8
+	VMAXPD X9, X10, X9
+
+skip47:
+	MOVQ    dstStride+96(FP), R12
+	VMOVUPS X2, (R8)
+	ADDQ    R12, R8
+	VMOVUPS X3, (R8)
+	ADDQ    R12, R8
+	VMOVUPS X4, (R8)
+	ADDQ    R12, R8
+	VMOVUPS X5, (R8)
+	ADDQ    R12, R8
+	VMOVUPS X6, (R8)
+	ADDQ    R12, R8
+	VMOVUPS X7, (R8)
+	ADDQ    R12, R8
+	VMOVUPS X8, (R8)
+	ADDQ    R12, R8
+	VMOVUPS X9, (R8)
+	ADDQ    R12, R8
+	ADDQ    $+4, AX
+	ADDQ    $+64, BX
+	DECQ    slices+0(FP)
+	JNE     slice41
+	JMP     done1
+
+skip40:
 	MOVQ  width+8(FP), R12
 	SHRQ  $0x03, R12
 	MOVQ  $-1, R13
 	BZHIQ R12, R13, R13
 	KMOVW R13, K1
 
-slice24:
+slice48:
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
 	VXORPS Z5, Z5, Z5
 	VXORPS Z6, Z6, Z6
 	VXORPS Z7, Z7, Z7
 	VXORPS Z8, Z8, Z8
 	VXORPS Z9, Z9, Z9
-	VXORPS Z10, Z10, Z10
-	VXORPS Z11, Z11, Z11
-	VXORPS Z12, Z12, Z12
 	MOVL   (AX), R12
-	CMPL   R12, 4(AX)
-	JEQ    skip26
+	MOVL   4(AX), R13
+	CMPQ   R12, R13
+	JEQ    skip50
 
-entry25:
-	VBROADCASTSD (DX)(R12*8), Z13
-	MOVL         (CX)(R12*4), R13
-	IMULQ        R11, R13
-	VMOVUPD.Z    (SI)(R13*1), K1, Z14
-	VFMADD231PD  Z14, Z13, Z5
-	VBROADCASTSD 8(DX)(R12*8), Z13
-	MOVL         4(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VMOVUPD.Z    (SI)(R13*1), K1, Z14
-	VFMADD231PD  Z14, Z13, Z6
-	VBROADCASTSD 16(DX)(R12*8), Z13
-	MOVL         8(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VMOVUPD.Z    (SI)(R13*1), K1, Z14
-	VFMADD231PD  Z14, Z13, Z7
-	VBROADCASTSD 24(DX)(R12*8), Z13
-	MOVL         12(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VMOVUPD.Z    (SI)(R13*1), K1, Z14
-	VFMADD231PD  Z14, Z13, Z8
-	VBROADCASTSD 32(DX)(R12*8), Z13
-	MOVL         16(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VMOVUPD.Z    (SI)(R13*1), K1, Z14
-	VFMADD231PD  Z14, Z13, Z9
-	VBROADCASTSD 40(DX)(R12*8), Z13
-	MOVL         20(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VMOVUPD.Z    (SI)(R13*1), K1, Z14
-	VFMADD231PD  Z14, Z13, Z10
-	VBROADCASTSD 48(DX)(R12*8), Z13
-	MOVL         24(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VMOVUPD.Z    (SI)(R13*1), K1, Z14
-	VFMADD231PD  Z14, Z13, Z11
-	VBROADCASTSD 56(DX)(R12*8), Z13
-	MOVL         28(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VMOVUPD.Z    (SI)(R13*1), K1, Z14
-	VFMADD231PD  Z14, Z13, Z12
-	ADDQ         $+8, R12
-	CMPL         R12, 4(AX)
-	JNE          entry25
+entry49:
+	MOVQ            (CX)(R12*4), R15
+	MOVL            R15, R14
+	VBROADCASTF32X4 (DX)(R12*8), Z10
+	VPERMILPD       $0x00, Z10, Z11
+	IMULQ           R11, R14
+	VMOVUPD.Z       (SI)(R14*1), K1, Z12
+	VFMADD231PD     Z12, Z11, Z2
+	SHRQ            $0x20, R15
+	VPERMILPD       $0xff, Z10, Z10
+	IMULQ           R11, R15
+	VMOVUPD.Z       (SI)(R15*1), K1, Z11
+	VFMADD231PD     Z11, Z10, Z3
+	MOVQ            8(CX)(R12*4), R15
+	MOVL            R15, R14
+	VBROADCASTF32X4 16(DX)(R12*8), Z10
+	VPERMILPD       $0x00, Z10, Z11
+	IMULQ           R11, R14
+	VMOVUPD.Z       (SI)(R14*1), K1, Z12
+	VFMADD231PD     Z12, Z11, Z4
+	SHRQ            $0x20, R15
+	VPERMILPD       $0xff, Z10, Z10
+	IMULQ           R11, R15
+	VMOVUPD.Z       (SI)(R15*1), K1, Z11
+	VFMADD231PD     Z11, Z10, Z5
+	MOVQ            16(CX)(R12*4), R15
+	MOVL            R15, R14
+	VBROADCASTF32X4 32(DX)(R12*8), Z10
+	VPERMILPD       $0x00, Z10, Z11
+	IMULQ           R11, R14
+	VMOVUPD.Z       (SI)(R14*1), K1, Z12
+	VFMADD231PD     Z12, Z11, Z6
+	SHRQ            $0x20, R15
+	VPERMILPD       $0xff, Z10, Z10
+	IMULQ           R11, R15
+	VMOVUPD.Z       (SI)(R15*1), K1, Z11
+	VFMADD231PD     Z11, Z10, Z7
+	MOVQ            24(CX)(R12*4), R15
+	MOVL            R15, R14
+	VBROADCASTF32X4 48(DX)(R12*8), Z10
+	VPERMILPD       $0x00, Z10, Z11
+	IMULQ           R11, R14
+	VMOVUPD.Z       (SI)(R14*1), K1, Z12
+	VFMADD231PD     Z12, Z11, Z8
+	SHRQ            $0x20, R15
+	VPERMILPD       $0xff, Z10, Z10
+	IMULQ           R11, R15
+	VMOVUPD.Z       (SI)(R15*1), K1, Z11
+	VFMADD231PD     Z11, Z10, Z9
+	ADDQ            $+8, R12
+	CMPQ            R12, R13
+	JNE             entry49
 
-skip26:
-	VBROADCASTSD (BX), Z13
-	VFMADD213PD  Z1, Z0, Z13
-	VMULPD       Z0, Z5, Z5
-	VMOVUPD.Z    (DI), K1, Z14
-	VFMADD231PD  Z14, Z13, Z5
-	VMOVUPD.Z    (R9), K1, Z13
-	VFMADD231PD  Z13, Z3, Z5
-	VMOVUPD.Z    (R10), K1, Z13
-	VFMADD231PD  Z13, Z4, Z5
-	VMAXPD       Z5, Z2, Z5
-	VMOVUPD      Z5, K1, (R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSD 8(BX), Z5
-	VFMADD213PD  Z1, Z0, Z5
-	VMULPD       Z0, Z6, Z6
-	VMOVUPD.Z    (DI), K1, Z13
-	VFMADD231PD  Z13, Z5, Z6
-	VMOVUPD.Z    (R9), K1, Z5
-	VFMADD231PD  Z5, Z3, Z6
-	VMOVUPD.Z    (R10), K1, Z5
-	VFMADD231PD  Z5, Z4, Z6
-	VMAXPD       Z6, Z2, Z6
-	VMOVUPD      Z6, K1, (R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSD 16(BX), Z5
-	VFMADD213PD  Z1, Z0, Z5
-	VMULPD       Z0, Z7, Z7
-	VMOVUPD.Z    (DI), K1, Z6
-	VFMADD231PD  Z6, Z5, Z7
-	VMOVUPD.Z    (R9), K1, Z5
-	VFMADD231PD  Z5, Z3, Z7
-	VMOVUPD.Z    (R10), K1, Z5
-	VFMADD231PD  Z5, Z4, Z7
-	VMAXPD       Z7, Z2, Z7
-	VMOVUPD      Z7, K1, (R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSD 24(BX), Z5
-	VFMADD213PD  Z1, Z0, Z5
-	VMULPD       Z0, Z8, Z8
-	VMOVUPD.Z    (DI), K1, Z6
-	VFMADD231PD  Z6, Z5, Z8
-	VMOVUPD.Z    (R9), K1, Z5
-	VFMADD231PD  Z5, Z3, Z8
-	VMOVUPD.Z    (R10), K1, Z5
-	VFMADD231PD  Z5, Z4, Z8
-	VMAXPD       Z8, Z2, Z8
-	VMOVUPD      Z8, K1, (R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSD 32(BX), Z5
-	VFMADD213PD  Z1, Z0, Z5
-	VMULPD       Z0, Z9, Z9
-	VMOVUPD.Z    (DI), K1, Z6
-	VFMADD231PD  Z6, Z5, Z9
-	VMOVUPD.Z    (R9), K1, Z5
-	VFMADD231PD  Z5, Z3, Z9
-	VMOVUPD.Z    (R10), K1, Z5
-	VFMADD231PD  Z5, Z4, Z9
-	VMAXPD       Z9, Z2, Z9
-	VMOVUPD      Z9, K1, (R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSD 40(BX), Z5
-	VFMADD213PD  Z1, Z0, Z5
-	VMULPD       Z0, Z10, Z10
-	VMOVUPD.Z    (DI), K1, Z6
-	VFMADD231PD  Z6, Z5, Z10
-	VMOVUPD.Z    (R9), K1, Z5
-	VFMADD231PD  Z5, Z3, Z10
-	VMOVUPD.Z    (R10), K1, Z5
-	VFMADD231PD  Z5, Z4, Z10
-	VMAXPD       Z10, Z2, Z10
-	VMOVUPD      Z10, K1, (R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSD 48(BX), Z5
-	VFMADD213PD  Z1, Z0, Z5
-	VMULPD       Z0, Z11, Z11
-	VMOVUPD.Z    (DI), K1, Z6
-	VFMADD231PD  Z6, Z5, Z11
-	VMOVUPD.Z    (R9), K1, Z5
-	VFMADD231PD  Z5, Z3, Z11
-	VMOVUPD.Z    (R10), K1, Z5
-	VFMADD231PD  Z5, Z4, Z11
-	VMAXPD       Z11, Z2, Z11
-	VMOVUPD      Z11, K1, (R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSD 56(BX), Z5
-	VFMADD213PD  Z1, Z0, Z5
-	VMULPD       Z0, Z12, Z12
-	VMOVUPD.Z    (DI), K1, Z6
-	VFMADD231PD  Z6, Z5, Z12
-	VMOVUPD.Z    (R9), K1, Z5
-	VFMADD231PD  Z5, Z3, Z12
-	VMOVUPD.Z    (R10), K1, Z5
-	VFMADD231PD  Z5, Z4, Z12
-	VMAXPD       Z12, Z2, Z12
-	VMOVUPD      Z12, K1, (R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	ADDQ         $+4, AX
-	ADDQ         $+64, BX
-	DECQ         slices+0(FP)
-	JNE          slice24
+skip50:
+	VMULPD          Z0, Z2, Z2
+	VMULPD          Z0, Z3, Z3
+	VMULPD          Z0, Z4, Z4
+	VMULPD          Z0, Z5, Z5
+	VMULPD          Z0, Z6, Z6
+	VMULPD          Z0, Z7, Z7
+	VMULPD          Z0, Z8, Z8
+	VMULPD          Z0, Z9, Z9
+	TESTQ           DI, DI
+	JEQ             skip51
+	VBROADCASTF32X4 (BX), Z10
+	VPERMILPD       $0x00, Z10, Z11
+	VFMADD213PD     Z1, Z0, Z11
+	VMOVUPD.Z       (DI), K1, Z12
+	VFMADD231PD     Z12, Z11, Z2
+	ADDQ            R11, DI
+	VPERMILPD       $0xff, Z10, Z10
+	VFMADD213PD     Z1, Z0, Z10
+	VMOVUPD.Z       (DI), K1, Z11
+	VFMADD231PD     Z11, Z10, Z3
+	ADDQ            R11, DI
+	VBROADCASTF32X4 16(BX), Z10
+	VPERMILPD       $0x00, Z10, Z11
+	VFMADD213PD     Z1, Z0, Z11
+	VMOVUPD.Z       (DI), K1, Z12
+	VFMADD231PD     Z12, Z11, Z4
+	ADDQ            R11, DI
+	VPERMILPD       $0xff, Z10, Z10
+	VFMADD213PD     Z1, Z0, Z10
+	VMOVUPD.Z       (DI), K1, Z11
+	VFMADD231PD     Z11, Z10, Z5
+	ADDQ            R11, DI
+	VBROADCASTF32X4 32(BX), Z10
+	VPERMILPD       $0x00, Z10, Z11
+	VFMADD213PD     Z1, Z0, Z11
+	VMOVUPD.Z       (DI), K1, Z12
+	VFMADD231PD     Z12, Z11, Z6
+	ADDQ            R11, DI
+	VPERMILPD       $0xff, Z10, Z10
+	VFMADD213PD     Z1, Z0, Z10
+	VMOVUPD.Z       (DI), K1, Z11
+	VFMADD231PD     Z11, Z10, Z7
+	ADDQ            R11, DI
+	VBROADCASTF32X4 48(BX), Z10
+	VPERMILPD       $0x00, Z10, Z11
+	VFMADD213PD     Z1, Z0, Z11
+	VMOVUPD.Z       (DI), K1, Z12
+	VFMADD231PD     Z12, Z11, Z8
+	ADDQ            R11, DI
+	VPERMILPD       $0xff, Z10, Z10
+	VFMADD213PD     Z1, Z0, Z10
+	VMOVUPD.Z       (DI), K1, Z11
+	VFMADD231PD     Z11, Z10, Z9
+	ADDQ            R11, DI
+
+skip51:
+	TESTQ        R9, R9
+	JEQ          skip52
+	VBROADCASTSD firstGain+136(FP), Z10
+	MOVQ         firstStride+104(FP), R12
+	VMOVUPD.Z    (R9), K1, Z11
+	VFMADD231PD  Z11, Z10, Z2
+	ADDQ         R12, R9
+	VMOVUPD.Z    (R9), K1, Z11
+	VFMADD231PD  Z11, Z10, Z3
+	ADDQ         R12, R9
+	VMOVUPD.Z    (R9), K1, Z11
+	VFMADD231PD  Z11, Z10, Z4
+	ADDQ         R12, R9
+	VMOVUPD.Z    (R9), K1, Z11
+	VFMADD231PD  Z11, Z10, Z5
+	ADDQ         R12, R9
+	VMOVUPD.Z    (R9), K1, Z11
+	VFMADD231PD  Z11, Z10, Z6
+	ADDQ         R12, R9
+	VMOVUPD.Z    (R9), K1, Z11
+	VFMADD231PD  Z11, Z10, Z7
+	ADDQ         R12, R9
+	VMOVUPD.Z    (R9), K1, Z11
+	VFMADD231PD  Z11, Z10, Z8
+	ADDQ         R12, R9
+	VMOVUPD.Z    (R9), K1, Z11
+	VFMADD231PD  Z11, Z10, Z9
+	ADDQ         R12, R9
+
+skip52:
+	TESTQ        R10, R10
+	JEQ          skip53
+	VBROADCASTSD secondGain+144(FP), Z10
+	MOVQ         secondStride+112(FP), R12
+	VMOVUPD.Z    (R10), K1, Z11
+	VFMADD231PD  Z11, Z10, Z2
+	ADDQ         R12, R10
+	VMOVUPD.Z    (R10), K1, Z11
+	VFMADD231PD  Z11, Z10, Z3
+	ADDQ         R12, R10
+	VMOVUPD.Z    (R10), K1, Z11
+	VFMADD231PD  Z11, Z10, Z4
+	ADDQ         R12, R10
+	VMOVUPD.Z    (R10), K1, Z11
+	VFMADD231PD  Z11, Z10, Z5
+	ADDQ         R12, R10
+	VMOVUPD.Z    (R10), K1, Z11
+	VFMADD231PD  Z11, Z10, Z6
+	ADDQ         R12, R10
+	VMOVUPD.Z    (R10), K1, Z11
+	VFMADD231PD  Z11, Z10, Z7
+	ADDQ         R12, R10
+	VMOVUPD.Z    (R10), K1, Z11
+	VFMADD231PD  Z11, Z10, Z8
+	ADDQ         R12, R10
+	VMOVUPD.Z    (R10), K1, Z11
+	VFMADD231PD  Z11, Z10, Z9
+	ADDQ         R12, R10
+
+skip53:
+	CMPB   rectify+152(FP), $0x00
+	JEQ    skip54
+	VXORPS Z10, Z10, Z10
+	VMAXPD Z2, Z10, Z2
+	VMAXPD Z3, Z10, Z3
+	VMAXPD Z4, Z10, Z4
+	VMAXPD Z5, Z10, Z5
+	VMAXPD Z6, Z10, Z6
+	VMAXPD Z7, Z10, Z7
+	VMAXPD Z8, Z10, Z8
+	VMAXPD Z9, Z10, Z9
+
+skip54:
+	MOVQ    dstStride+96(FP), R12
+	VMOVUPD Z2, K1, (R8)
+	ADDQ    R12, R8
+	VMOVUPD Z3, K1, (R8)
+	ADDQ    R12, R8
+	VMOVUPD Z4, K1, (R8)
+	ADDQ    R12, R8
+	VMOVUPD Z5, K1, (R8)
+	ADDQ    R12, R8
+	VMOVUPD Z6, K1, (R8)
+	ADDQ    R12, R8
+	VMOVUPD Z7, K1, (R8)
+	ADDQ    R12, R8
+	VMOVUPD Z8, K1, (R8)
+	ADDQ    R12, R8
+	VMOVUPD Z9, K1, (R8)
+	ADDQ    R12, R8
+	ADDQ    $+4, AX
+	ADDQ    $+64, BX
+	DECQ    slices+0(FP)
+	JNE     slice48
 
 done1:
 	VZEROUPPER
 	RET
 
-// func sliceProductAVX512F32(slices int, width int, ptr *int32, col *int32, val *float32, diag *float32, x *float32, own *float32, dst *float32, first *float32, second *float32, xStride int, ownStride int, dstStride int, firstStride int, secondStride int, product float32, shift float32, firstGain float32, secondGain float32, floor float32)
+// func sliceProductAVX512F32(slices int, width int, ptr *int32, col *int32, val *float32, diag *float32, x *float32, own *float32, dst *float32, first *float32, second *float32, xStride int, dstStride int, firstStride int, secondStride int, product float32, shift float32, firstGain float32, secondGain float32, rectify bool)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2, FMA3
-TEXT ·sliceProductAVX512F32(SB), NOSPLIT, $0-148
+TEXT ·sliceProductAVX512F32(SB), NOSPLIT, $0-137
 	MOVQ         ptr+16(FP), AX
 	MOVQ         col+24(FP), CX
 	MOVQ         val+32(FP), DX
@@ -2317,16 +3041,16 @@ TEXT ·sliceProductAVX512F32(SB), NOSPLIT, $0-148
 	MOVQ         dst+64(FP), R8
 	MOVQ         first+72(FP), R9
 	MOVQ         second+80(FP), R10
-	VBROADCASTSS product+128(FP), Z0
-	VBROADCASTSS shift+132(FP), Z1
-	VBROADCASTSS floor+144(FP), Z2
-	VBROADCASTSS firstGain+136(FP), Z3
-	VBROADCASTSS secondGain+140(FP), Z4
+	VBROADCASTSS product+120(FP), Z0
+	VBROADCASTSS shift+124(FP), Z1
 	MOVQ         xStride+88(FP), R11
 	CMPQ         width+8(FP), $+256
 	JNE          skip2
 
 slice3:
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
 	VXORPS Z5, Z5, Z5
 	VXORPS Z6, Z6, Z6
 	VXORPS Z7, Z7, Z7
@@ -2340,352 +3064,406 @@ slice3:
 	VXORPS Z15, Z15, Z15
 	VXORPS Z16, Z16, Z16
 	VXORPS Z17, Z17, Z17
-	VXORPS Z18, Z18, Z18
-	VXORPS Z19, Z19, Z19
-	VXORPS Z20, Z20, Z20
 	MOVL   (AX), R12
-	CMPL   R12, 4(AX)
+	MOVL   4(AX), R13
+	CMPQ   R12, R13
 	JEQ    skip5
 
 entry4:
-	VBROADCASTSS (DX)(R12*4), Z21
-	MOVL         (CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PS  (SI)(R13*1), Z21, Z5
-	VFMADD231PS  64(SI)(R13*1), Z21, Z6
-	VFMADD231PS  128(SI)(R13*1), Z21, Z7
-	VFMADD231PS  192(SI)(R13*1), Z21, Z8
-	VBROADCASTSS 4(DX)(R12*4), Z21
-	MOVL         4(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PS  (SI)(R13*1), Z21, Z9
-	VFMADD231PS  64(SI)(R13*1), Z21, Z10
-	VFMADD231PS  128(SI)(R13*1), Z21, Z11
-	VFMADD231PS  192(SI)(R13*1), Z21, Z12
-	VBROADCASTSS 8(DX)(R12*4), Z21
-	MOVL         8(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PS  (SI)(R13*1), Z21, Z13
-	VFMADD231PS  64(SI)(R13*1), Z21, Z14
-	VFMADD231PS  128(SI)(R13*1), Z21, Z15
-	VFMADD231PS  192(SI)(R13*1), Z21, Z16
-	VBROADCASTSS 12(DX)(R12*4), Z21
-	MOVL         12(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PS  (SI)(R13*1), Z21, Z17
-	VFMADD231PS  64(SI)(R13*1), Z21, Z18
-	VFMADD231PS  128(SI)(R13*1), Z21, Z19
-	VFMADD231PS  192(SI)(R13*1), Z21, Z20
-	ADDQ         $+8, R12
-	CMPL         R12, 4(AX)
-	JNE          entry4
+	MOVQ            (CX)(R12*4), R15
+	MOVL            R15, R14
+	VBROADCASTF32X4 (DX)(R12*4), Z18
+	VPERMILPS       $0x00, Z18, Z19
+	IMULQ           R11, R14
+	VFMADD231PS     (SI)(R14*1), Z19, Z2
+	VFMADD231PS     64(SI)(R14*1), Z19, Z3
+	VFMADD231PS     128(SI)(R14*1), Z19, Z4
+	VFMADD231PS     192(SI)(R14*1), Z19, Z5
+	SHRQ            $0x20, R15
+	VPERMILPS       $0x55, Z18, Z19
+	IMULQ           R11, R15
+	VFMADD231PS     (SI)(R15*1), Z19, Z6
+	VFMADD231PS     64(SI)(R15*1), Z19, Z7
+	VFMADD231PS     128(SI)(R15*1), Z19, Z8
+	VFMADD231PS     192(SI)(R15*1), Z19, Z9
+	MOVQ            8(CX)(R12*4), R15
+	MOVL            R15, R14
+	VPERMILPS       $0xaa, Z18, Z19
+	IMULQ           R11, R14
+	VFMADD231PS     (SI)(R14*1), Z19, Z10
+	VFMADD231PS     64(SI)(R14*1), Z19, Z11
+	VFMADD231PS     128(SI)(R14*1), Z19, Z12
+	VFMADD231PS     192(SI)(R14*1), Z19, Z13
+	SHRQ            $0x20, R15
+	VPERMILPS       $0xff, Z18, Z18
+	IMULQ           R11, R15
+	VFMADD231PS     (SI)(R15*1), Z18, Z14
+	VFMADD231PS     64(SI)(R15*1), Z18, Z15
+	VFMADD231PS     128(SI)(R15*1), Z18, Z16
+	VFMADD231PS     192(SI)(R15*1), Z18, Z17
+	ADDQ            $+8, R12
+	CMPQ            R12, R13
+	JNE             entry4
 
 skip5:
-	VBROADCASTSS (BX), Z21
-	VFMADD213PS  Z1, Z0, Z21
-	VMULPS       Z0, Z5, Z5
-	VFMADD231PS  (DI), Z21, Z5
-	VFMADD231PS  (R9), Z3, Z5
-	VFMADD231PS  (R10), Z4, Z5
-	VMAXPS       Z5, Z2, Z5
-	VMOVUPS      Z5, (R8)
-	VMULPS       Z0, Z6, Z6
-	VFMADD231PS  64(DI), Z21, Z6
-	VFMADD231PS  64(R9), Z3, Z6
-	VFMADD231PS  64(R10), Z4, Z6
-	VMAXPS       Z6, Z2, Z6
-	VMOVUPS      Z6, 64(R8)
-	VMULPS       Z0, Z7, Z7
-	VFMADD231PS  128(DI), Z21, Z7
-	VFMADD231PS  128(R9), Z3, Z7
-	VFMADD231PS  128(R10), Z4, Z7
-	VMAXPS       Z7, Z2, Z7
-	VMOVUPS      Z7, 128(R8)
-	VMULPS       Z0, Z8, Z8
-	VFMADD231PS  192(DI), Z21, Z8
-	VFMADD231PS  192(R9), Z3, Z8
-	VFMADD231PS  192(R10), Z4, Z8
-	VMAXPS       Z8, Z2, Z8
-	VMOVUPS      Z8, 192(R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSS 4(BX), Z5
-	VFMADD213PS  Z1, Z0, Z5
-	VMULPS       Z0, Z9, Z9
-	VFMADD231PS  (DI), Z5, Z9
-	VFMADD231PS  (R9), Z3, Z9
-	VFMADD231PS  (R10), Z4, Z9
-	VMAXPS       Z9, Z2, Z9
-	VMOVUPS      Z9, (R8)
-	VMULPS       Z0, Z10, Z10
-	VFMADD231PS  64(DI), Z5, Z10
-	VFMADD231PS  64(R9), Z3, Z10
-	VFMADD231PS  64(R10), Z4, Z10
-	VMAXPS       Z10, Z2, Z10
-	VMOVUPS      Z10, 64(R8)
-	VMULPS       Z0, Z11, Z11
-	VFMADD231PS  128(DI), Z5, Z11
-	VFMADD231PS  128(R9), Z3, Z11
-	VFMADD231PS  128(R10), Z4, Z11
-	VMAXPS       Z11, Z2, Z11
-	VMOVUPS      Z11, 128(R8)
-	VMULPS       Z0, Z12, Z12
-	VFMADD231PS  192(DI), Z5, Z12
-	VFMADD231PS  192(R9), Z3, Z12
-	VFMADD231PS  192(R10), Z4, Z12
-	VMAXPS       Z12, Z2, Z12
-	VMOVUPS      Z12, 192(R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSS 8(BX), Z5
-	VFMADD213PS  Z1, Z0, Z5
-	VMULPS       Z0, Z13, Z13
-	VFMADD231PS  (DI), Z5, Z13
-	VFMADD231PS  (R9), Z3, Z13
-	VFMADD231PS  (R10), Z4, Z13
-	VMAXPS       Z13, Z2, Z13
-	VMOVUPS      Z13, (R8)
-	VMULPS       Z0, Z14, Z14
-	VFMADD231PS  64(DI), Z5, Z14
-	VFMADD231PS  64(R9), Z3, Z14
-	VFMADD231PS  64(R10), Z4, Z14
-	VMAXPS       Z14, Z2, Z14
-	VMOVUPS      Z14, 64(R8)
-	VMULPS       Z0, Z15, Z15
-	VFMADD231PS  128(DI), Z5, Z15
-	VFMADD231PS  128(R9), Z3, Z15
-	VFMADD231PS  128(R10), Z4, Z15
-	VMAXPS       Z15, Z2, Z15
-	VMOVUPS      Z15, 128(R8)
-	VMULPS       Z0, Z16, Z16
-	VFMADD231PS  192(DI), Z5, Z16
-	VFMADD231PS  192(R9), Z3, Z16
-	VFMADD231PS  192(R10), Z4, Z16
-	VMAXPS       Z16, Z2, Z16
-	VMOVUPS      Z16, 192(R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSS 12(BX), Z5
-	VFMADD213PS  Z1, Z0, Z5
-	VMULPS       Z0, Z17, Z17
-	VFMADD231PS  (DI), Z5, Z17
-	VFMADD231PS  (R9), Z3, Z17
-	VFMADD231PS  (R10), Z4, Z17
-	VMAXPS       Z17, Z2, Z17
-	VMOVUPS      Z17, (R8)
-	VMULPS       Z0, Z18, Z18
-	VFMADD231PS  64(DI), Z5, Z18
-	VFMADD231PS  64(R9), Z3, Z18
-	VFMADD231PS  64(R10), Z4, Z18
-	VMAXPS       Z18, Z2, Z18
-	VMOVUPS      Z18, 64(R8)
-	VMULPS       Z0, Z19, Z19
-	VFMADD231PS  128(DI), Z5, Z19
-	VFMADD231PS  128(R9), Z3, Z19
-	VFMADD231PS  128(R10), Z4, Z19
-	VMAXPS       Z19, Z2, Z19
-	VMOVUPS      Z19, 128(R8)
-	VMULPS       Z0, Z20, Z20
-	VFMADD231PS  192(DI), Z5, Z20
-	VFMADD231PS  192(R9), Z3, Z20
-	VFMADD231PS  192(R10), Z4, Z20
-	VMAXPS       Z20, Z2, Z20
-	VMOVUPS      Z20, 192(R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VXORPS       Z5, Z5, Z5
-	VXORPS       Z6, Z6, Z6
-	VXORPS       Z7, Z7, Z7
-	VXORPS       Z8, Z8, Z8
-	VXORPS       Z9, Z9, Z9
-	VXORPS       Z10, Z10, Z10
-	VXORPS       Z11, Z11, Z11
-	VXORPS       Z12, Z12, Z12
-	VXORPS       Z13, Z13, Z13
-	VXORPS       Z14, Z14, Z14
-	VXORPS       Z15, Z15, Z15
-	VXORPS       Z16, Z16, Z16
-	VXORPS       Z17, Z17, Z17
-	VXORPS       Z18, Z18, Z18
-	VXORPS       Z19, Z19, Z19
-	VXORPS       Z20, Z20, Z20
-	MOVL         (AX), R12
-	CMPL         R12, 4(AX)
-	JEQ          skip7
+	VMULPS          Z0, Z2, Z2
+	VMULPS          Z0, Z3, Z3
+	VMULPS          Z0, Z4, Z4
+	VMULPS          Z0, Z5, Z5
+	VMULPS          Z0, Z6, Z6
+	VMULPS          Z0, Z7, Z7
+	VMULPS          Z0, Z8, Z8
+	VMULPS          Z0, Z9, Z9
+	VMULPS          Z0, Z10, Z10
+	VMULPS          Z0, Z11, Z11
+	VMULPS          Z0, Z12, Z12
+	VMULPS          Z0, Z13, Z13
+	VMULPS          Z0, Z14, Z14
+	VMULPS          Z0, Z15, Z15
+	VMULPS          Z0, Z16, Z16
+	VMULPS          Z0, Z17, Z17
+	TESTQ           DI, DI
+	JEQ             skip6
+	VBROADCASTF32X4 (BX), Z18
+	VPERMILPS       $0x00, Z18, Z19
+	VFMADD213PS     Z1, Z0, Z19
+	VFMADD231PS     (DI), Z19, Z2
+	VFMADD231PS     64(DI), Z19, Z3
+	VFMADD231PS     128(DI), Z19, Z4
+	VFMADD231PS     192(DI), Z19, Z5
+	ADDQ            R11, DI
+	VPERMILPS       $0x55, Z18, Z19
+	VFMADD213PS     Z1, Z0, Z19
+	VFMADD231PS     (DI), Z19, Z6
+	VFMADD231PS     64(DI), Z19, Z7
+	VFMADD231PS     128(DI), Z19, Z8
+	VFMADD231PS     192(DI), Z19, Z9
+	ADDQ            R11, DI
+	VPERMILPS       $0xaa, Z18, Z19
+	VFMADD213PS     Z1, Z0, Z19
+	VFMADD231PS     (DI), Z19, Z10
+	VFMADD231PS     64(DI), Z19, Z11
+	VFMADD231PS     128(DI), Z19, Z12
+	VFMADD231PS     192(DI), Z19, Z13
+	ADDQ            R11, DI
+	VPERMILPS       $0xff, Z18, Z18
+	VFMADD213PS     Z1, Z0, Z18
+	VFMADD231PS     (DI), Z18, Z14
+	VFMADD231PS     64(DI), Z18, Z15
+	VFMADD231PS     128(DI), Z18, Z16
+	VFMADD231PS     192(DI), Z18, Z17
+	ADDQ            R11, DI
 
-entry6:
-	VBROADCASTSS 16(DX)(R12*4), Z21
-	MOVL         16(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PS  (SI)(R13*1), Z21, Z5
-	VFMADD231PS  64(SI)(R13*1), Z21, Z6
-	VFMADD231PS  128(SI)(R13*1), Z21, Z7
-	VFMADD231PS  192(SI)(R13*1), Z21, Z8
-	VBROADCASTSS 20(DX)(R12*4), Z21
-	MOVL         20(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PS  (SI)(R13*1), Z21, Z9
-	VFMADD231PS  64(SI)(R13*1), Z21, Z10
-	VFMADD231PS  128(SI)(R13*1), Z21, Z11
-	VFMADD231PS  192(SI)(R13*1), Z21, Z12
-	VBROADCASTSS 24(DX)(R12*4), Z21
-	MOVL         24(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PS  (SI)(R13*1), Z21, Z13
-	VFMADD231PS  64(SI)(R13*1), Z21, Z14
-	VFMADD231PS  128(SI)(R13*1), Z21, Z15
-	VFMADD231PS  192(SI)(R13*1), Z21, Z16
-	VBROADCASTSS 28(DX)(R12*4), Z21
-	MOVL         28(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PS  (SI)(R13*1), Z21, Z17
-	VFMADD231PS  64(SI)(R13*1), Z21, Z18
-	VFMADD231PS  128(SI)(R13*1), Z21, Z19
-	VFMADD231PS  192(SI)(R13*1), Z21, Z20
-	ADDQ         $+8, R12
-	CMPL         R12, 4(AX)
-	JNE          entry6
+skip6:
+	TESTQ        R9, R9
+	JEQ          skip7
+	VBROADCASTSS firstGain+128(FP), Z18
+	MOVQ         firstStride+104(FP), R12
+	VFMADD231PS  (R9), Z18, Z2
+	VFMADD231PS  64(R9), Z18, Z3
+	VFMADD231PS  128(R9), Z18, Z4
+	VFMADD231PS  192(R9), Z18, Z5
+	ADDQ         R12, R9
+	VFMADD231PS  (R9), Z18, Z6
+	VFMADD231PS  64(R9), Z18, Z7
+	VFMADD231PS  128(R9), Z18, Z8
+	VFMADD231PS  192(R9), Z18, Z9
+	ADDQ         R12, R9
+	VFMADD231PS  (R9), Z18, Z10
+	VFMADD231PS  64(R9), Z18, Z11
+	VFMADD231PS  128(R9), Z18, Z12
+	VFMADD231PS  192(R9), Z18, Z13
+	ADDQ         R12, R9
+	VFMADD231PS  (R9), Z18, Z14
+	VFMADD231PS  64(R9), Z18, Z15
+	VFMADD231PS  128(R9), Z18, Z16
+	VFMADD231PS  192(R9), Z18, Z17
+	ADDQ         R12, R9
 
 skip7:
-	VBROADCASTSS 16(BX), Z21
-	VFMADD213PS  Z1, Z0, Z21
-	VMULPS       Z0, Z5, Z5
-	VFMADD231PS  (DI), Z21, Z5
-	VFMADD231PS  (R9), Z3, Z5
-	VFMADD231PS  (R10), Z4, Z5
-	VMAXPS       Z5, Z2, Z5
-	VMOVUPS      Z5, (R8)
-	VMULPS       Z0, Z6, Z6
-	VFMADD231PS  64(DI), Z21, Z6
-	VFMADD231PS  64(R9), Z3, Z6
-	VFMADD231PS  64(R10), Z4, Z6
-	VMAXPS       Z6, Z2, Z6
-	VMOVUPS      Z6, 64(R8)
-	VMULPS       Z0, Z7, Z7
-	VFMADD231PS  128(DI), Z21, Z7
-	VFMADD231PS  128(R9), Z3, Z7
-	VFMADD231PS  128(R10), Z4, Z7
-	VMAXPS       Z7, Z2, Z7
-	VMOVUPS      Z7, 128(R8)
-	VMULPS       Z0, Z8, Z8
-	VFMADD231PS  192(DI), Z21, Z8
-	VFMADD231PS  192(R9), Z3, Z8
-	VFMADD231PS  192(R10), Z4, Z8
-	VMAXPS       Z8, Z2, Z8
-	VMOVUPS      Z8, 192(R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSS 20(BX), Z5
-	VFMADD213PS  Z1, Z0, Z5
-	VMULPS       Z0, Z9, Z9
-	VFMADD231PS  (DI), Z5, Z9
-	VFMADD231PS  (R9), Z3, Z9
-	VFMADD231PS  (R10), Z4, Z9
-	VMAXPS       Z9, Z2, Z9
-	VMOVUPS      Z9, (R8)
-	VMULPS       Z0, Z10, Z10
-	VFMADD231PS  64(DI), Z5, Z10
-	VFMADD231PS  64(R9), Z3, Z10
-	VFMADD231PS  64(R10), Z4, Z10
-	VMAXPS       Z10, Z2, Z10
-	VMOVUPS      Z10, 64(R8)
-	VMULPS       Z0, Z11, Z11
-	VFMADD231PS  128(DI), Z5, Z11
-	VFMADD231PS  128(R9), Z3, Z11
-	VFMADD231PS  128(R10), Z4, Z11
-	VMAXPS       Z11, Z2, Z11
-	VMOVUPS      Z11, 128(R8)
-	VMULPS       Z0, Z12, Z12
-	VFMADD231PS  192(DI), Z5, Z12
-	VFMADD231PS  192(R9), Z3, Z12
-	VFMADD231PS  192(R10), Z4, Z12
-	VMAXPS       Z12, Z2, Z12
-	VMOVUPS      Z12, 192(R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSS 24(BX), Z5
-	VFMADD213PS  Z1, Z0, Z5
-	VMULPS       Z0, Z13, Z13
-	VFMADD231PS  (DI), Z5, Z13
-	VFMADD231PS  (R9), Z3, Z13
-	VFMADD231PS  (R10), Z4, Z13
-	VMAXPS       Z13, Z2, Z13
-	VMOVUPS      Z13, (R8)
-	VMULPS       Z0, Z14, Z14
-	VFMADD231PS  64(DI), Z5, Z14
-	VFMADD231PS  64(R9), Z3, Z14
-	VFMADD231PS  64(R10), Z4, Z14
-	VMAXPS       Z14, Z2, Z14
-	VMOVUPS      Z14, 64(R8)
-	VMULPS       Z0, Z15, Z15
-	VFMADD231PS  128(DI), Z5, Z15
-	VFMADD231PS  128(R9), Z3, Z15
-	VFMADD231PS  128(R10), Z4, Z15
-	VMAXPS       Z15, Z2, Z15
-	VMOVUPS      Z15, 128(R8)
-	VMULPS       Z0, Z16, Z16
-	VFMADD231PS  192(DI), Z5, Z16
-	VFMADD231PS  192(R9), Z3, Z16
-	VFMADD231PS  192(R10), Z4, Z16
-	VMAXPS       Z16, Z2, Z16
-	VMOVUPS      Z16, 192(R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSS 28(BX), Z5
-	VFMADD213PS  Z1, Z0, Z5
-	VMULPS       Z0, Z17, Z17
-	VFMADD231PS  (DI), Z5, Z17
-	VFMADD231PS  (R9), Z3, Z17
-	VFMADD231PS  (R10), Z4, Z17
-	VMAXPS       Z17, Z2, Z17
-	VMOVUPS      Z17, (R8)
-	VMULPS       Z0, Z18, Z18
-	VFMADD231PS  64(DI), Z5, Z18
-	VFMADD231PS  64(R9), Z3, Z18
-	VFMADD231PS  64(R10), Z4, Z18
-	VMAXPS       Z18, Z2, Z18
-	VMOVUPS      Z18, 64(R8)
-	VMULPS       Z0, Z19, Z19
-	VFMADD231PS  128(DI), Z5, Z19
-	VFMADD231PS  128(R9), Z3, Z19
-	VFMADD231PS  128(R10), Z4, Z19
-	VMAXPS       Z19, Z2, Z19
-	VMOVUPS      Z19, 128(R8)
-	VMULPS       Z0, Z20, Z20
-	VFMADD231PS  192(DI), Z5, Z20
-	VFMADD231PS  192(R9), Z3, Z20
-	VFMADD231PS  192(R10), Z4, Z20
-	VMAXPS       Z20, Z2, Z20
-	VMOVUPS      Z20, 192(R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	ADDQ         $+4, AX
-	ADDQ         $+32, BX
-	DECQ         slices+0(FP)
-	JNE          slice3
-	JMP          done1
+	TESTQ        R10, R10
+	JEQ          skip8
+	VBROADCASTSS secondGain+132(FP), Z18
+	MOVQ         secondStride+112(FP), R12
+	VFMADD231PS  (R10), Z18, Z2
+	VFMADD231PS  64(R10), Z18, Z3
+	VFMADD231PS  128(R10), Z18, Z4
+	VFMADD231PS  192(R10), Z18, Z5
+	ADDQ         R12, R10
+	VFMADD231PS  (R10), Z18, Z6
+	VFMADD231PS  64(R10), Z18, Z7
+	VFMADD231PS  128(R10), Z18, Z8
+	VFMADD231PS  192(R10), Z18, Z9
+	ADDQ         R12, R10
+	VFMADD231PS  (R10), Z18, Z10
+	VFMADD231PS  64(R10), Z18, Z11
+	VFMADD231PS  128(R10), Z18, Z12
+	VFMADD231PS  192(R10), Z18, Z13
+	ADDQ         R12, R10
+	VFMADD231PS  (R10), Z18, Z14
+	VFMADD231PS  64(R10), Z18, Z15
+	VFMADD231PS  128(R10), Z18, Z16
+	VFMADD231PS  192(R10), Z18, Z17
+	ADDQ         R12, R10
+
+skip8:
+	CMPB   rectify+136(FP), $0x00
+	JEQ    skip9
+	VXORPS Z18, Z18, Z18
+	VMAXPS Z2, Z18, Z2
+	VMAXPS Z3, Z18, Z3
+	VMAXPS Z4, Z18, Z4
+	VMAXPS Z5, Z18, Z5
+	VMAXPS Z6, Z18, Z6
+	VMAXPS Z7, Z18, Z7
+	VMAXPS Z8, Z18, Z8
+	VMAXPS Z9, Z18, Z9
+	VMAXPS Z10, Z18, Z10
+	VMAXPS Z11, Z18, Z11
+	VMAXPS Z12, Z18, Z12
+	VMAXPS Z13, Z18, Z13
+	VMAXPS Z14, Z18, Z14
+	VMAXPS Z15, Z18, Z15
+	VMAXPS Z16, Z18, Z16
+	VMAXPS Z17, Z18, Z17
+
+skip9:
+	MOVQ    dstStride+96(FP), R12
+	VMOVUPS Z2, (R8)
+	VMOVUPS Z3, 64(R8)
+	VMOVUPS Z4, 128(R8)
+	VMOVUPS Z5, 192(R8)
+	ADDQ    R12, R8
+	VMOVUPS Z6, (R8)
+	VMOVUPS Z7, 64(R8)
+	VMOVUPS Z8, 128(R8)
+	VMOVUPS Z9, 192(R8)
+	ADDQ    R12, R8
+	VMOVUPS Z10, (R8)
+	VMOVUPS Z11, 64(R8)
+	VMOVUPS Z12, 128(R8)
+	VMOVUPS Z13, 192(R8)
+	ADDQ    R12, R8
+	VMOVUPS Z14, (R8)
+	VMOVUPS Z15, 64(R8)
+	VMOVUPS Z16, 128(R8)
+	VMOVUPS Z17, 192(R8)
+	ADDQ    R12, R8
+	VXORPS  Z2, Z2, Z2
+	VXORPS  Z3, Z3, Z3
+	VXORPS  Z4, Z4, Z4
+	VXORPS  Z5, Z5, Z5
+	VXORPS  Z6, Z6, Z6
+	VXORPS  Z7, Z7, Z7
+	VXORPS  Z8, Z8, Z8
+	VXORPS  Z9, Z9, Z9
+	VXORPS  Z10, Z10, Z10
+	VXORPS  Z11, Z11, Z11
+	VXORPS  Z12, Z12, Z12
+	VXORPS  Z13, Z13, Z13
+	VXORPS  Z14, Z14, Z14
+	VXORPS  Z15, Z15, Z15
+	VXORPS  Z16, Z16, Z16
+	VXORPS  Z17, Z17, Z17
+	MOVL    (AX), R12
+	MOVL    4(AX), R13
+	CMPQ    R12, R13
+	JEQ     skip11
+
+entry10:
+	MOVQ            16(CX)(R12*4), R15
+	MOVL            R15, R14
+	VBROADCASTF32X4 16(DX)(R12*4), Z18
+	VPERMILPS       $0x00, Z18, Z19
+	IMULQ           R11, R14
+	VFMADD231PS     (SI)(R14*1), Z19, Z2
+	VFMADD231PS     64(SI)(R14*1), Z19, Z3
+	VFMADD231PS     128(SI)(R14*1), Z19, Z4
+	VFMADD231PS     192(SI)(R14*1), Z19, Z5
+	SHRQ            $0x20, R15
+	VPERMILPS       $0x55, Z18, Z19
+	IMULQ           R11, R15
+	VFMADD231PS     (SI)(R15*1), Z19, Z6
+	VFMADD231PS     64(SI)(R15*1), Z19, Z7
+	VFMADD231PS     128(SI)(R15*1), Z19, Z8
+	VFMADD231PS     192(SI)(R15*1), Z19, Z9
+	MOVQ            24(CX)(R12*4), R15
+	MOVL            R15, R14
+	VPERMILPS       $0xaa, Z18, Z19
+	IMULQ           R11, R14
+	VFMADD231PS     (SI)(R14*1), Z19, Z10
+	VFMADD231PS     64(SI)(R14*1), Z19, Z11
+	VFMADD231PS     128(SI)(R14*1), Z19, Z12
+	VFMADD231PS     192(SI)(R14*1), Z19, Z13
+	SHRQ            $0x20, R15
+	VPERMILPS       $0xff, Z18, Z18
+	IMULQ           R11, R15
+	VFMADD231PS     (SI)(R15*1), Z18, Z14
+	VFMADD231PS     64(SI)(R15*1), Z18, Z15
+	VFMADD231PS     128(SI)(R15*1), Z18, Z16
+	VFMADD231PS     192(SI)(R15*1), Z18, Z17
+	ADDQ            $+8, R12
+	CMPQ            R12, R13
+	JNE             entry10
+
+skip11:
+	VMULPS          Z0, Z2, Z2
+	VMULPS          Z0, Z3, Z3
+	VMULPS          Z0, Z4, Z4
+	VMULPS          Z0, Z5, Z5
+	VMULPS          Z0, Z6, Z6
+	VMULPS          Z0, Z7, Z7
+	VMULPS          Z0, Z8, Z8
+	VMULPS          Z0, Z9, Z9
+	VMULPS          Z0, Z10, Z10
+	VMULPS          Z0, Z11, Z11
+	VMULPS          Z0, Z12, Z12
+	VMULPS          Z0, Z13, Z13
+	VMULPS          Z0, Z14, Z14
+	VMULPS          Z0, Z15, Z15
+	VMULPS          Z0, Z16, Z16
+	VMULPS          Z0, Z17, Z17
+	TESTQ           DI, DI
+	JEQ             skip12
+	VBROADCASTF32X4 16(BX), Z18
+	VPERMILPS       $0x00, Z18, Z19
+	VFMADD213PS     Z1, Z0, Z19
+	VFMADD231PS     (DI), Z19, Z2
+	VFMADD231PS     64(DI), Z19, Z3
+	VFMADD231PS     128(DI), Z19, Z4
+	VFMADD231PS     192(DI), Z19, Z5
+	ADDQ            R11, DI
+	VPERMILPS       $0x55, Z18, Z19
+	VFMADD213PS     Z1, Z0, Z19
+	VFMADD231PS     (DI), Z19, Z6
+	VFMADD231PS     64(DI), Z19, Z7
+	VFMADD231PS     128(DI), Z19, Z8
+	VFMADD231PS     192(DI), Z19, Z9
+	ADDQ            R11, DI
+	VPERMILPS       $0xaa, Z18, Z19
+	VFMADD213PS     Z1, Z0, Z19
+	VFMADD231PS     (DI), Z19, Z10
+	VFMADD231PS     64(DI), Z19, Z11
+	VFMADD231PS     128(DI), Z19, Z12
+	VFMADD231PS     192(DI), Z19, Z13
+	ADDQ            R11, DI
+	VPERMILPS       $0xff, Z18, Z18
+	VFMADD213PS     Z1, Z0, Z18
+	VFMADD231PS     (DI), Z18, Z14
+	VFMADD231PS     64(DI), Z18, Z15
+	VFMADD231PS     128(DI), Z18, Z16
+	VFMADD231PS     192(DI), Z18, Z17
+	ADDQ            R11, DI
+
+skip12:
+	TESTQ        R9, R9
+	JEQ          skip13
+	VBROADCASTSS firstGain+128(FP), Z18
+	MOVQ         firstStride+104(FP), R12
+	VFMADD231PS  (R9), Z18, Z2
+	VFMADD231PS  64(R9), Z18, Z3
+	VFMADD231PS  128(R9), Z18, Z4
+	VFMADD231PS  192(R9), Z18, Z5
+	ADDQ         R12, R9
+	VFMADD231PS  (R9), Z18, Z6
+	VFMADD231PS  64(R9), Z18, Z7
+	VFMADD231PS  128(R9), Z18, Z8
+	VFMADD231PS  192(R9), Z18, Z9
+	ADDQ         R12, R9
+	VFMADD231PS  (R9), Z18, Z10
+	VFMADD231PS  64(R9), Z18, Z11
+	VFMADD231PS  128(R9), Z18, Z12
+	VFMADD231PS  192(R9), Z18, Z13
+	ADDQ         R12, R9
+	VFMADD231PS  (R9), Z18, Z14
+	VFMADD231PS  64(R9), Z18, Z15
+	VFMADD231PS  128(R9), Z18, Z16
+	VFMADD231PS  192(R9), Z18, Z17
+	ADDQ         R12, R9
+
+skip13:
+	TESTQ        R10, R10
+	JEQ          skip14
+	VBROADCASTSS secondGain+132(FP), Z18
+	MOVQ         secondStride+112(FP), R12
+	VFMADD231PS  (R10), Z18, Z2
+	VFMADD231PS  64(R10), Z18, Z3
+	VFMADD231PS  128(R10), Z18, Z4
+	VFMADD231PS  192(R10), Z18, Z5
+	ADDQ         R12, R10
+	VFMADD231PS  (R10), Z18, Z6
+	VFMADD231PS  64(R10), Z18, Z7
+	VFMADD231PS  128(R10), Z18, Z8
+	VFMADD231PS  192(R10), Z18, Z9
+	ADDQ         R12, R10
+	VFMADD231PS  (R10), Z18, Z10
+	VFMADD231PS  64(R10), Z18, Z11
+	VFMADD231PS  128(R10), Z18, Z12
+	VFMADD231PS  192(R10), Z18, Z13
+	ADDQ         R12, R10
+	VFMADD231PS  (R10), Z18, Z14
+	VFMADD231PS  64(R10), Z18, Z15
+	VFMADD231PS  128(R10), Z18, Z16
+	VFMADD231PS  192(R10), Z18, Z17
+	ADDQ         R12, R10
+
+skip14:
+	CMPB   rectify+136(FP), $0x00
+	JEQ    skip15
+	VXORPS Z18, Z18, Z18
+	VMAXPS Z2, Z18, Z2
+	VMAXPS Z3, Z18, Z3
+	VMAXPS Z4, Z18, Z4
+	VMAXPS Z5, Z18, Z5
+	VMAXPS Z6, Z18, Z6
+	VMAXPS Z7, Z18, Z7
+	VMAXPS Z8, Z18, Z8
+	VMAXPS Z9, Z18, Z9
+	VMAXPS Z10, Z18, Z10
+	VMAXPS Z11, Z18, Z11
+	VMAXPS Z12, Z18, Z12
+	VMAXPS Z13, Z18, Z13
+	VMAXPS Z14, Z18, Z14
+	VMAXPS Z15, Z18, Z15
+	VMAXPS Z16, Z18, Z16
+	VMAXPS Z17, Z18, Z17
+
+skip15:
+	MOVQ    dstStride+96(FP), R12
+	VMOVUPS Z2, (R8)
+	VMOVUPS Z3, 64(R8)
+	VMOVUPS Z4, 128(R8)
+	VMOVUPS Z5, 192(R8)
+	ADDQ    R12, R8
+	VMOVUPS Z6, (R8)
+	VMOVUPS Z7, 64(R8)
+	VMOVUPS Z8, 128(R8)
+	VMOVUPS Z9, 192(R8)
+	ADDQ    R12, R8
+	VMOVUPS Z10, (R8)
+	VMOVUPS Z11, 64(R8)
+	VMOVUPS Z12, 128(R8)
+	VMOVUPS Z13, 192(R8)
+	ADDQ    R12, R8
+	VMOVUPS Z14, (R8)
+	VMOVUPS Z15, 64(R8)
+	VMOVUPS Z16, 128(R8)
+	VMOVUPS Z17, 192(R8)
+	ADDQ    R12, R8
+	ADDQ    $+4, AX
+	ADDQ    $+32, BX
+	DECQ    slices+0(FP)
+	JNE     slice3
+	JMP     done1
 
 skip2:
 	CMPQ width+8(FP), $+128
-	JNE  skip8
+	JNE  skip16
 
-slice9:
+slice17:
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
 	VXORPS Z5, Z5, Z5
 	VXORPS Z6, Z6, Z6
 	VXORPS Z7, Z7, Z7
@@ -2699,878 +3477,1030 @@ slice9:
 	VXORPS Z15, Z15, Z15
 	VXORPS Z16, Z16, Z16
 	VXORPS Z17, Z17, Z17
-	VXORPS Z18, Z18, Z18
-	VXORPS Z19, Z19, Z19
-	VXORPS Z20, Z20, Z20
 	MOVL   (AX), R12
-	CMPL   R12, 4(AX)
-	JEQ    skip11
-
-entry10:
-	VBROADCASTSS (DX)(R12*4), Z21
-	MOVL         (CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PS  (SI)(R13*1), Z21, Z5
-	VFMADD231PS  64(SI)(R13*1), Z21, Z6
-	VBROADCASTSS 4(DX)(R12*4), Z21
-	MOVL         4(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PS  (SI)(R13*1), Z21, Z7
-	VFMADD231PS  64(SI)(R13*1), Z21, Z8
-	VBROADCASTSS 8(DX)(R12*4), Z21
-	MOVL         8(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PS  (SI)(R13*1), Z21, Z9
-	VFMADD231PS  64(SI)(R13*1), Z21, Z10
-	VBROADCASTSS 12(DX)(R12*4), Z21
-	MOVL         12(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PS  (SI)(R13*1), Z21, Z11
-	VFMADD231PS  64(SI)(R13*1), Z21, Z12
-	VBROADCASTSS 16(DX)(R12*4), Z21
-	MOVL         16(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PS  (SI)(R13*1), Z21, Z13
-	VFMADD231PS  64(SI)(R13*1), Z21, Z14
-	VBROADCASTSS 20(DX)(R12*4), Z21
-	MOVL         20(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PS  (SI)(R13*1), Z21, Z15
-	VFMADD231PS  64(SI)(R13*1), Z21, Z16
-	VBROADCASTSS 24(DX)(R12*4), Z21
-	MOVL         24(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PS  (SI)(R13*1), Z21, Z17
-	VFMADD231PS  64(SI)(R13*1), Z21, Z18
-	VBROADCASTSS 28(DX)(R12*4), Z21
-	MOVL         28(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PS  (SI)(R13*1), Z21, Z19
-	VFMADD231PS  64(SI)(R13*1), Z21, Z20
-	ADDQ         $+8, R12
-	CMPL         R12, 4(AX)
-	JNE          entry10
-
-skip11:
-	VBROADCASTSS (BX), Z21
-	VFMADD213PS  Z1, Z0, Z21
-	VMULPS       Z0, Z5, Z5
-	VFMADD231PS  (DI), Z21, Z5
-	VFMADD231PS  (R9), Z3, Z5
-	VFMADD231PS  (R10), Z4, Z5
-	VMAXPS       Z5, Z2, Z5
-	VMOVUPS      Z5, (R8)
-	VMULPS       Z0, Z6, Z6
-	VFMADD231PS  64(DI), Z21, Z6
-	VFMADD231PS  64(R9), Z3, Z6
-	VFMADD231PS  64(R10), Z4, Z6
-	VMAXPS       Z6, Z2, Z6
-	VMOVUPS      Z6, 64(R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSS 4(BX), Z5
-	VFMADD213PS  Z1, Z0, Z5
-	VMULPS       Z0, Z7, Z7
-	VFMADD231PS  (DI), Z5, Z7
-	VFMADD231PS  (R9), Z3, Z7
-	VFMADD231PS  (R10), Z4, Z7
-	VMAXPS       Z7, Z2, Z7
-	VMOVUPS      Z7, (R8)
-	VMULPS       Z0, Z8, Z8
-	VFMADD231PS  64(DI), Z5, Z8
-	VFMADD231PS  64(R9), Z3, Z8
-	VFMADD231PS  64(R10), Z4, Z8
-	VMAXPS       Z8, Z2, Z8
-	VMOVUPS      Z8, 64(R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSS 8(BX), Z5
-	VFMADD213PS  Z1, Z0, Z5
-	VMULPS       Z0, Z9, Z9
-	VFMADD231PS  (DI), Z5, Z9
-	VFMADD231PS  (R9), Z3, Z9
-	VFMADD231PS  (R10), Z4, Z9
-	VMAXPS       Z9, Z2, Z9
-	VMOVUPS      Z9, (R8)
-	VMULPS       Z0, Z10, Z10
-	VFMADD231PS  64(DI), Z5, Z10
-	VFMADD231PS  64(R9), Z3, Z10
-	VFMADD231PS  64(R10), Z4, Z10
-	VMAXPS       Z10, Z2, Z10
-	VMOVUPS      Z10, 64(R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSS 12(BX), Z5
-	VFMADD213PS  Z1, Z0, Z5
-	VMULPS       Z0, Z11, Z11
-	VFMADD231PS  (DI), Z5, Z11
-	VFMADD231PS  (R9), Z3, Z11
-	VFMADD231PS  (R10), Z4, Z11
-	VMAXPS       Z11, Z2, Z11
-	VMOVUPS      Z11, (R8)
-	VMULPS       Z0, Z12, Z12
-	VFMADD231PS  64(DI), Z5, Z12
-	VFMADD231PS  64(R9), Z3, Z12
-	VFMADD231PS  64(R10), Z4, Z12
-	VMAXPS       Z12, Z2, Z12
-	VMOVUPS      Z12, 64(R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSS 16(BX), Z5
-	VFMADD213PS  Z1, Z0, Z5
-	VMULPS       Z0, Z13, Z13
-	VFMADD231PS  (DI), Z5, Z13
-	VFMADD231PS  (R9), Z3, Z13
-	VFMADD231PS  (R10), Z4, Z13
-	VMAXPS       Z13, Z2, Z13
-	VMOVUPS      Z13, (R8)
-	VMULPS       Z0, Z14, Z14
-	VFMADD231PS  64(DI), Z5, Z14
-	VFMADD231PS  64(R9), Z3, Z14
-	VFMADD231PS  64(R10), Z4, Z14
-	VMAXPS       Z14, Z2, Z14
-	VMOVUPS      Z14, 64(R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSS 20(BX), Z5
-	VFMADD213PS  Z1, Z0, Z5
-	VMULPS       Z0, Z15, Z15
-	VFMADD231PS  (DI), Z5, Z15
-	VFMADD231PS  (R9), Z3, Z15
-	VFMADD231PS  (R10), Z4, Z15
-	VMAXPS       Z15, Z2, Z15
-	VMOVUPS      Z15, (R8)
-	VMULPS       Z0, Z16, Z16
-	VFMADD231PS  64(DI), Z5, Z16
-	VFMADD231PS  64(R9), Z3, Z16
-	VFMADD231PS  64(R10), Z4, Z16
-	VMAXPS       Z16, Z2, Z16
-	VMOVUPS      Z16, 64(R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSS 24(BX), Z5
-	VFMADD213PS  Z1, Z0, Z5
-	VMULPS       Z0, Z17, Z17
-	VFMADD231PS  (DI), Z5, Z17
-	VFMADD231PS  (R9), Z3, Z17
-	VFMADD231PS  (R10), Z4, Z17
-	VMAXPS       Z17, Z2, Z17
-	VMOVUPS      Z17, (R8)
-	VMULPS       Z0, Z18, Z18
-	VFMADD231PS  64(DI), Z5, Z18
-	VFMADD231PS  64(R9), Z3, Z18
-	VFMADD231PS  64(R10), Z4, Z18
-	VMAXPS       Z18, Z2, Z18
-	VMOVUPS      Z18, 64(R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSS 28(BX), Z5
-	VFMADD213PS  Z1, Z0, Z5
-	VMULPS       Z0, Z19, Z19
-	VFMADD231PS  (DI), Z5, Z19
-	VFMADD231PS  (R9), Z3, Z19
-	VFMADD231PS  (R10), Z4, Z19
-	VMAXPS       Z19, Z2, Z19
-	VMOVUPS      Z19, (R8)
-	VMULPS       Z0, Z20, Z20
-	VFMADD231PS  64(DI), Z5, Z20
-	VFMADD231PS  64(R9), Z3, Z20
-	VFMADD231PS  64(R10), Z4, Z20
-	VMAXPS       Z20, Z2, Z20
-	VMOVUPS      Z20, 64(R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	ADDQ         $+4, AX
-	ADDQ         $+32, BX
-	DECQ         slices+0(FP)
-	JNE          slice9
-	JMP          done1
-
-skip8:
-	CMPQ width+8(FP), $+64
-	JNE  skip12
-
-slice13:
-	VXORPS Z5, Z5, Z5
-	VXORPS Z6, Z6, Z6
-	VXORPS Z7, Z7, Z7
-	VXORPS Z8, Z8, Z8
-	VXORPS Z9, Z9, Z9
-	VXORPS Z10, Z10, Z10
-	VXORPS Z11, Z11, Z11
-	VXORPS Z12, Z12, Z12
-	MOVL   (AX), R12
-	CMPL   R12, 4(AX)
-	JEQ    skip15
-
-entry14:
-	VBROADCASTSS (DX)(R12*4), Z13
-	MOVL         (CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PS  (SI)(R13*1), Z13, Z5
-	VBROADCASTSS 4(DX)(R12*4), Z13
-	MOVL         4(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PS  (SI)(R13*1), Z13, Z6
-	VBROADCASTSS 8(DX)(R12*4), Z13
-	MOVL         8(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PS  (SI)(R13*1), Z13, Z7
-	VBROADCASTSS 12(DX)(R12*4), Z13
-	MOVL         12(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PS  (SI)(R13*1), Z13, Z8
-	VBROADCASTSS 16(DX)(R12*4), Z13
-	MOVL         16(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PS  (SI)(R13*1), Z13, Z9
-	VBROADCASTSS 20(DX)(R12*4), Z13
-	MOVL         20(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PS  (SI)(R13*1), Z13, Z10
-	VBROADCASTSS 24(DX)(R12*4), Z13
-	MOVL         24(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PS  (SI)(R13*1), Z13, Z11
-	VBROADCASTSS 28(DX)(R12*4), Z13
-	MOVL         28(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PS  (SI)(R13*1), Z13, Z12
-	ADDQ         $+8, R12
-	CMPL         R12, 4(AX)
-	JNE          entry14
-
-skip15:
-	VBROADCASTSS (BX), Z13
-	VFMADD213PS  Z1, Z0, Z13
-	VMULPS       Z0, Z5, Z5
-	VFMADD231PS  (DI), Z13, Z5
-	VFMADD231PS  (R9), Z3, Z5
-	VFMADD231PS  (R10), Z4, Z5
-	VMAXPS       Z5, Z2, Z5
-	VMOVUPS      Z5, (R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSS 4(BX), Z5
-	VFMADD213PS  Z1, Z0, Z5
-	VMULPS       Z0, Z6, Z6
-	VFMADD231PS  (DI), Z5, Z6
-	VFMADD231PS  (R9), Z3, Z6
-	VFMADD231PS  (R10), Z4, Z6
-	VMAXPS       Z6, Z2, Z6
-	VMOVUPS      Z6, (R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSS 8(BX), Z5
-	VFMADD213PS  Z1, Z0, Z5
-	VMULPS       Z0, Z7, Z7
-	VFMADD231PS  (DI), Z5, Z7
-	VFMADD231PS  (R9), Z3, Z7
-	VFMADD231PS  (R10), Z4, Z7
-	VMAXPS       Z7, Z2, Z7
-	VMOVUPS      Z7, (R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSS 12(BX), Z5
-	VFMADD213PS  Z1, Z0, Z5
-	VMULPS       Z0, Z8, Z8
-	VFMADD231PS  (DI), Z5, Z8
-	VFMADD231PS  (R9), Z3, Z8
-	VFMADD231PS  (R10), Z4, Z8
-	VMAXPS       Z8, Z2, Z8
-	VMOVUPS      Z8, (R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSS 16(BX), Z5
-	VFMADD213PS  Z1, Z0, Z5
-	VMULPS       Z0, Z9, Z9
-	VFMADD231PS  (DI), Z5, Z9
-	VFMADD231PS  (R9), Z3, Z9
-	VFMADD231PS  (R10), Z4, Z9
-	VMAXPS       Z9, Z2, Z9
-	VMOVUPS      Z9, (R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSS 20(BX), Z5
-	VFMADD213PS  Z1, Z0, Z5
-	VMULPS       Z0, Z10, Z10
-	VFMADD231PS  (DI), Z5, Z10
-	VFMADD231PS  (R9), Z3, Z10
-	VFMADD231PS  (R10), Z4, Z10
-	VMAXPS       Z10, Z2, Z10
-	VMOVUPS      Z10, (R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSS 24(BX), Z5
-	VFMADD213PS  Z1, Z0, Z5
-	VMULPS       Z0, Z11, Z11
-	VFMADD231PS  (DI), Z5, Z11
-	VFMADD231PS  (R9), Z3, Z11
-	VFMADD231PS  (R10), Z4, Z11
-	VMAXPS       Z11, Z2, Z11
-	VMOVUPS      Z11, (R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSS 28(BX), Z5
-	VFMADD213PS  Z1, Z0, Z5
-	VMULPS       Z0, Z12, Z12
-	VFMADD231PS  (DI), Z5, Z12
-	VFMADD231PS  (R9), Z3, Z12
-	VFMADD231PS  (R10), Z4, Z12
-	VMAXPS       Z12, Z2, Z12
-	VMOVUPS      Z12, (R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	ADDQ         $+4, AX
-	ADDQ         $+32, BX
-	DECQ         slices+0(FP)
-	JNE          slice13
-	JMP          done1
-
-skip12:
-	CMPQ width+8(FP), $+32
-	JNE  skip16
-
-slice17:
-	VXORPS Z5, Z5, Z5
-	VXORPS Z6, Z6, Z6
-	VXORPS Z7, Z7, Z7
-	VXORPS Z8, Z8, Z8
-	VXORPS Z9, Z9, Z9
-	VXORPS Z10, Z10, Z10
-	VXORPS Z11, Z11, Z11
-	VXORPS Z12, Z12, Z12
-	MOVL   (AX), R12
-	CMPL   R12, 4(AX)
+	MOVL   4(AX), R13
+	CMPQ   R12, R13
 	JEQ    skip19
 
 entry18:
-	VBROADCASTSS (DX)(R12*4), Z13
-	MOVL         (CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PS  (SI)(R13*1), Y13, Y5
-	VBROADCASTSS 4(DX)(R12*4), Z13
-	MOVL         4(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PS  (SI)(R13*1), Y13, Y6
-	VBROADCASTSS 8(DX)(R12*4), Z13
-	MOVL         8(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PS  (SI)(R13*1), Y13, Y7
-	VBROADCASTSS 12(DX)(R12*4), Z13
-	MOVL         12(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PS  (SI)(R13*1), Y13, Y8
-	VBROADCASTSS 16(DX)(R12*4), Z13
-	MOVL         16(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PS  (SI)(R13*1), Y13, Y9
-	VBROADCASTSS 20(DX)(R12*4), Z13
-	MOVL         20(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PS  (SI)(R13*1), Y13, Y10
-	VBROADCASTSS 24(DX)(R12*4), Z13
-	MOVL         24(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PS  (SI)(R13*1), Y13, Y11
-	VBROADCASTSS 28(DX)(R12*4), Z13
-	MOVL         28(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PS  (SI)(R13*1), Y13, Y12
-	ADDQ         $+8, R12
-	CMPL         R12, 4(AX)
-	JNE          entry18
+	MOVQ            (CX)(R12*4), R15
+	MOVL            R15, R14
+	VBROADCASTF32X4 (DX)(R12*4), Z18
+	VPERMILPS       $0x00, Z18, Z19
+	IMULQ           R11, R14
+	VFMADD231PS     (SI)(R14*1), Z19, Z2
+	VFMADD231PS     64(SI)(R14*1), Z19, Z3
+	SHRQ            $0x20, R15
+	VPERMILPS       $0x55, Z18, Z19
+	IMULQ           R11, R15
+	VFMADD231PS     (SI)(R15*1), Z19, Z4
+	VFMADD231PS     64(SI)(R15*1), Z19, Z5
+	MOVQ            8(CX)(R12*4), R15
+	MOVL            R15, R14
+	VPERMILPS       $0xaa, Z18, Z19
+	IMULQ           R11, R14
+	VFMADD231PS     (SI)(R14*1), Z19, Z6
+	VFMADD231PS     64(SI)(R14*1), Z19, Z7
+	SHRQ            $0x20, R15
+	VPERMILPS       $0xff, Z18, Z18
+	IMULQ           R11, R15
+	VFMADD231PS     (SI)(R15*1), Z18, Z8
+	VFMADD231PS     64(SI)(R15*1), Z18, Z9
+	MOVQ            16(CX)(R12*4), R15
+	MOVL            R15, R14
+	VBROADCASTF32X4 16(DX)(R12*4), Z18
+	VPERMILPS       $0x00, Z18, Z19
+	IMULQ           R11, R14
+	VFMADD231PS     (SI)(R14*1), Z19, Z10
+	VFMADD231PS     64(SI)(R14*1), Z19, Z11
+	SHRQ            $0x20, R15
+	VPERMILPS       $0x55, Z18, Z19
+	IMULQ           R11, R15
+	VFMADD231PS     (SI)(R15*1), Z19, Z12
+	VFMADD231PS     64(SI)(R15*1), Z19, Z13
+	MOVQ            24(CX)(R12*4), R15
+	MOVL            R15, R14
+	VPERMILPS       $0xaa, Z18, Z19
+	IMULQ           R11, R14
+	VFMADD231PS     (SI)(R14*1), Z19, Z14
+	VFMADD231PS     64(SI)(R14*1), Z19, Z15
+	SHRQ            $0x20, R15
+	VPERMILPS       $0xff, Z18, Z18
+	IMULQ           R11, R15
+	VFMADD231PS     (SI)(R15*1), Z18, Z16
+	VFMADD231PS     64(SI)(R15*1), Z18, Z17
+	ADDQ            $+8, R12
+	CMPQ            R12, R13
+	JNE             entry18
 
 skip19:
-	VBROADCASTSS (BX), Z13
-	VFMADD213PS  Y1, Y0, Y13
-	VMULPS       Y0, Y5, Y5
-	VFMADD231PS  (DI), Y13, Y5
-	VFMADD231PS  (R9), Y3, Y5
-	VFMADD231PS  (R10), Y4, Y5
-	VMAXPS       Y5, Y2, Y5
-	VMOVUPS      Y5, (R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSS 4(BX), Z5
-	VFMADD213PS  Y1, Y0, Y5
-	VMULPS       Y0, Y6, Y6
-	VFMADD231PS  (DI), Y5, Y6
-	VFMADD231PS  (R9), Y3, Y6
-	VFMADD231PS  (R10), Y4, Y6
-	VMAXPS       Y6, Y2, Y6
-	VMOVUPS      Y6, (R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSS 8(BX), Z5
-	VFMADD213PS  Y1, Y0, Y5
-	VMULPS       Y0, Y7, Y7
-	VFMADD231PS  (DI), Y5, Y7
-	VFMADD231PS  (R9), Y3, Y7
-	VFMADD231PS  (R10), Y4, Y7
-	VMAXPS       Y7, Y2, Y7
-	VMOVUPS      Y7, (R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSS 12(BX), Z5
-	VFMADD213PS  Y1, Y0, Y5
-	VMULPS       Y0, Y8, Y8
-	VFMADD231PS  (DI), Y5, Y8
-	VFMADD231PS  (R9), Y3, Y8
-	VFMADD231PS  (R10), Y4, Y8
-	VMAXPS       Y8, Y2, Y8
-	VMOVUPS      Y8, (R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSS 16(BX), Z5
-	VFMADD213PS  Y1, Y0, Y5
-	VMULPS       Y0, Y9, Y9
-	VFMADD231PS  (DI), Y5, Y9
-	VFMADD231PS  (R9), Y3, Y9
-	VFMADD231PS  (R10), Y4, Y9
-	VMAXPS       Y9, Y2, Y9
-	VMOVUPS      Y9, (R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSS 20(BX), Z5
-	VFMADD213PS  Y1, Y0, Y5
-	VMULPS       Y0, Y10, Y10
-	VFMADD231PS  (DI), Y5, Y10
-	VFMADD231PS  (R9), Y3, Y10
-	VFMADD231PS  (R10), Y4, Y10
-	VMAXPS       Y10, Y2, Y10
-	VMOVUPS      Y10, (R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSS 24(BX), Z5
-	VFMADD213PS  Y1, Y0, Y5
-	VMULPS       Y0, Y11, Y11
-	VFMADD231PS  (DI), Y5, Y11
-	VFMADD231PS  (R9), Y3, Y11
-	VFMADD231PS  (R10), Y4, Y11
-	VMAXPS       Y11, Y2, Y11
-	VMOVUPS      Y11, (R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSS 28(BX), Z5
-	VFMADD213PS  Y1, Y0, Y5
-	VMULPS       Y0, Y12, Y12
-	VFMADD231PS  (DI), Y5, Y12
-	VFMADD231PS  (R9), Y3, Y12
-	VFMADD231PS  (R10), Y4, Y12
-	VMAXPS       Y12, Y2, Y12
-	VMOVUPS      Y12, (R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	ADDQ         $+4, AX
-	ADDQ         $+32, BX
-	DECQ         slices+0(FP)
-	JNE          slice17
-	JMP          done1
+	VMULPS          Z0, Z2, Z2
+	VMULPS          Z0, Z3, Z3
+	VMULPS          Z0, Z4, Z4
+	VMULPS          Z0, Z5, Z5
+	VMULPS          Z0, Z6, Z6
+	VMULPS          Z0, Z7, Z7
+	VMULPS          Z0, Z8, Z8
+	VMULPS          Z0, Z9, Z9
+	VMULPS          Z0, Z10, Z10
+	VMULPS          Z0, Z11, Z11
+	VMULPS          Z0, Z12, Z12
+	VMULPS          Z0, Z13, Z13
+	VMULPS          Z0, Z14, Z14
+	VMULPS          Z0, Z15, Z15
+	VMULPS          Z0, Z16, Z16
+	VMULPS          Z0, Z17, Z17
+	TESTQ           DI, DI
+	JEQ             skip20
+	VBROADCASTF32X4 (BX), Z18
+	VPERMILPS       $0x00, Z18, Z19
+	VFMADD213PS     Z1, Z0, Z19
+	VFMADD231PS     (DI), Z19, Z2
+	VFMADD231PS     64(DI), Z19, Z3
+	ADDQ            R11, DI
+	VPERMILPS       $0x55, Z18, Z19
+	VFMADD213PS     Z1, Z0, Z19
+	VFMADD231PS     (DI), Z19, Z4
+	VFMADD231PS     64(DI), Z19, Z5
+	ADDQ            R11, DI
+	VPERMILPS       $0xaa, Z18, Z19
+	VFMADD213PS     Z1, Z0, Z19
+	VFMADD231PS     (DI), Z19, Z6
+	VFMADD231PS     64(DI), Z19, Z7
+	ADDQ            R11, DI
+	VPERMILPS       $0xff, Z18, Z18
+	VFMADD213PS     Z1, Z0, Z18
+	VFMADD231PS     (DI), Z18, Z8
+	VFMADD231PS     64(DI), Z18, Z9
+	ADDQ            R11, DI
+	VBROADCASTF32X4 16(BX), Z18
+	VPERMILPS       $0x00, Z18, Z19
+	VFMADD213PS     Z1, Z0, Z19
+	VFMADD231PS     (DI), Z19, Z10
+	VFMADD231PS     64(DI), Z19, Z11
+	ADDQ            R11, DI
+	VPERMILPS       $0x55, Z18, Z19
+	VFMADD213PS     Z1, Z0, Z19
+	VFMADD231PS     (DI), Z19, Z12
+	VFMADD231PS     64(DI), Z19, Z13
+	ADDQ            R11, DI
+	VPERMILPS       $0xaa, Z18, Z19
+	VFMADD213PS     Z1, Z0, Z19
+	VFMADD231PS     (DI), Z19, Z14
+	VFMADD231PS     64(DI), Z19, Z15
+	ADDQ            R11, DI
+	VPERMILPS       $0xff, Z18, Z18
+	VFMADD213PS     Z1, Z0, Z18
+	VFMADD231PS     (DI), Z18, Z16
+	VFMADD231PS     64(DI), Z18, Z17
+	ADDQ            R11, DI
+
+skip20:
+	TESTQ        R9, R9
+	JEQ          skip21
+	VBROADCASTSS firstGain+128(FP), Z18
+	MOVQ         firstStride+104(FP), R12
+	VFMADD231PS  (R9), Z18, Z2
+	VFMADD231PS  64(R9), Z18, Z3
+	ADDQ         R12, R9
+	VFMADD231PS  (R9), Z18, Z4
+	VFMADD231PS  64(R9), Z18, Z5
+	ADDQ         R12, R9
+	VFMADD231PS  (R9), Z18, Z6
+	VFMADD231PS  64(R9), Z18, Z7
+	ADDQ         R12, R9
+	VFMADD231PS  (R9), Z18, Z8
+	VFMADD231PS  64(R9), Z18, Z9
+	ADDQ         R12, R9
+	VFMADD231PS  (R9), Z18, Z10
+	VFMADD231PS  64(R9), Z18, Z11
+	ADDQ         R12, R9
+	VFMADD231PS  (R9), Z18, Z12
+	VFMADD231PS  64(R9), Z18, Z13
+	ADDQ         R12, R9
+	VFMADD231PS  (R9), Z18, Z14
+	VFMADD231PS  64(R9), Z18, Z15
+	ADDQ         R12, R9
+	VFMADD231PS  (R9), Z18, Z16
+	VFMADD231PS  64(R9), Z18, Z17
+	ADDQ         R12, R9
+
+skip21:
+	TESTQ        R10, R10
+	JEQ          skip22
+	VBROADCASTSS secondGain+132(FP), Z18
+	MOVQ         secondStride+112(FP), R12
+	VFMADD231PS  (R10), Z18, Z2
+	VFMADD231PS  64(R10), Z18, Z3
+	ADDQ         R12, R10
+	VFMADD231PS  (R10), Z18, Z4
+	VFMADD231PS  64(R10), Z18, Z5
+	ADDQ         R12, R10
+	VFMADD231PS  (R10), Z18, Z6
+	VFMADD231PS  64(R10), Z18, Z7
+	ADDQ         R12, R10
+	VFMADD231PS  (R10), Z18, Z8
+	VFMADD231PS  64(R10), Z18, Z9
+	ADDQ         R12, R10
+	VFMADD231PS  (R10), Z18, Z10
+	VFMADD231PS  64(R10), Z18, Z11
+	ADDQ         R12, R10
+	VFMADD231PS  (R10), Z18, Z12
+	VFMADD231PS  64(R10), Z18, Z13
+	ADDQ         R12, R10
+	VFMADD231PS  (R10), Z18, Z14
+	VFMADD231PS  64(R10), Z18, Z15
+	ADDQ         R12, R10
+	VFMADD231PS  (R10), Z18, Z16
+	VFMADD231PS  64(R10), Z18, Z17
+	ADDQ         R12, R10
+
+skip22:
+	CMPB   rectify+136(FP), $0x00
+	JEQ    skip23
+	VXORPS Z18, Z18, Z18
+	VMAXPS Z2, Z18, Z2
+	VMAXPS Z3, Z18, Z3
+	VMAXPS Z4, Z18, Z4
+	VMAXPS Z5, Z18, Z5
+	VMAXPS Z6, Z18, Z6
+	VMAXPS Z7, Z18, Z7
+	VMAXPS Z8, Z18, Z8
+	VMAXPS Z9, Z18, Z9
+	VMAXPS Z10, Z18, Z10
+	VMAXPS Z11, Z18, Z11
+	VMAXPS Z12, Z18, Z12
+	VMAXPS Z13, Z18, Z13
+	VMAXPS Z14, Z18, Z14
+	VMAXPS Z15, Z18, Z15
+	VMAXPS Z16, Z18, Z16
+	VMAXPS Z17, Z18, Z17
+
+skip23:
+	MOVQ    dstStride+96(FP), R12
+	VMOVUPS Z2, (R8)
+	VMOVUPS Z3, 64(R8)
+	ADDQ    R12, R8
+	VMOVUPS Z4, (R8)
+	VMOVUPS Z5, 64(R8)
+	ADDQ    R12, R8
+	VMOVUPS Z6, (R8)
+	VMOVUPS Z7, 64(R8)
+	ADDQ    R12, R8
+	VMOVUPS Z8, (R8)
+	VMOVUPS Z9, 64(R8)
+	ADDQ    R12, R8
+	VMOVUPS Z10, (R8)
+	VMOVUPS Z11, 64(R8)
+	ADDQ    R12, R8
+	VMOVUPS Z12, (R8)
+	VMOVUPS Z13, 64(R8)
+	ADDQ    R12, R8
+	VMOVUPS Z14, (R8)
+	VMOVUPS Z15, 64(R8)
+	ADDQ    R12, R8
+	VMOVUPS Z16, (R8)
+	VMOVUPS Z17, 64(R8)
+	ADDQ    R12, R8
+	ADDQ    $+4, AX
+	ADDQ    $+32, BX
+	DECQ    slices+0(FP)
+	JNE     slice17
+	JMP     done1
 
 skip16:
-	CMPQ width+8(FP), $+16
-	JNE  skip20
+	CMPQ width+8(FP), $+64
+	JNE  skip24
 
-slice21:
+slice25:
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
 	VXORPS Z5, Z5, Z5
 	VXORPS Z6, Z6, Z6
 	VXORPS Z7, Z7, Z7
 	VXORPS Z8, Z8, Z8
 	VXORPS Z9, Z9, Z9
-	VXORPS Z10, Z10, Z10
-	VXORPS Z11, Z11, Z11
-	VXORPS Z12, Z12, Z12
 	MOVL   (AX), R12
-	CMPL   R12, 4(AX)
-	JEQ    skip23
+	MOVL   4(AX), R13
+	CMPQ   R12, R13
+	JEQ    skip27
 
-entry22:
-	VBROADCASTSS (DX)(R12*4), Z13
-	MOVL         (CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PS  (SI)(R13*1), X13, X5
-	VBROADCASTSS 4(DX)(R12*4), Z13
-	MOVL         4(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PS  (SI)(R13*1), X13, X6
-	VBROADCASTSS 8(DX)(R12*4), Z13
-	MOVL         8(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PS  (SI)(R13*1), X13, X7
-	VBROADCASTSS 12(DX)(R12*4), Z13
-	MOVL         12(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PS  (SI)(R13*1), X13, X8
-	VBROADCASTSS 16(DX)(R12*4), Z13
-	MOVL         16(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PS  (SI)(R13*1), X13, X9
-	VBROADCASTSS 20(DX)(R12*4), Z13
-	MOVL         20(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PS  (SI)(R13*1), X13, X10
-	VBROADCASTSS 24(DX)(R12*4), Z13
-	MOVL         24(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PS  (SI)(R13*1), X13, X11
-	VBROADCASTSS 28(DX)(R12*4), Z13
-	MOVL         28(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PS  (SI)(R13*1), X13, X12
-	ADDQ         $+8, R12
-	CMPL         R12, 4(AX)
-	JNE          entry22
+entry26:
+	MOVQ            (CX)(R12*4), R15
+	MOVL            R15, R14
+	VBROADCASTF32X4 (DX)(R12*4), Z10
+	VPERMILPS       $0x00, Z10, Z11
+	IMULQ           R11, R14
+	VFMADD231PS     (SI)(R14*1), Z11, Z2
+	SHRQ            $0x20, R15
+	VPERMILPS       $0x55, Z10, Z11
+	IMULQ           R11, R15
+	VFMADD231PS     (SI)(R15*1), Z11, Z3
+	MOVQ            8(CX)(R12*4), R15
+	MOVL            R15, R14
+	VPERMILPS       $0xaa, Z10, Z11
+	IMULQ           R11, R14
+	VFMADD231PS     (SI)(R14*1), Z11, Z4
+	SHRQ            $0x20, R15
+	VPERMILPS       $0xff, Z10, Z10
+	IMULQ           R11, R15
+	VFMADD231PS     (SI)(R15*1), Z10, Z5
+	MOVQ            16(CX)(R12*4), R15
+	MOVL            R15, R14
+	VBROADCASTF32X4 16(DX)(R12*4), Z10
+	VPERMILPS       $0x00, Z10, Z11
+	IMULQ           R11, R14
+	VFMADD231PS     (SI)(R14*1), Z11, Z6
+	SHRQ            $0x20, R15
+	VPERMILPS       $0x55, Z10, Z11
+	IMULQ           R11, R15
+	VFMADD231PS     (SI)(R15*1), Z11, Z7
+	MOVQ            24(CX)(R12*4), R15
+	MOVL            R15, R14
+	VPERMILPS       $0xaa, Z10, Z11
+	IMULQ           R11, R14
+	VFMADD231PS     (SI)(R14*1), Z11, Z8
+	SHRQ            $0x20, R15
+	VPERMILPS       $0xff, Z10, Z10
+	IMULQ           R11, R15
+	VFMADD231PS     (SI)(R15*1), Z10, Z9
+	ADDQ            $+8, R12
+	CMPQ            R12, R13
+	JNE             entry26
 
-skip23:
-	VBROADCASTSS (BX), Z13
-	VFMADD213PS  X1, X0, X13
-	VMULPS       X0, X5, X5
-	VFMADD231PS  (DI), X13, X5
-	VFMADD231PS  (R9), X3, X5
-	VFMADD231PS  (R10), X4, X5
-	VMAXPS       X5, X2, X5
-	VMOVUPS      X5, (R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSS 4(BX), Z5
-	VFMADD213PS  X1, X0, X5
-	VMULPS       X0, X6, X6
-	VFMADD231PS  (DI), X5, X6
-	VFMADD231PS  (R9), X3, X6
-	VFMADD231PS  (R10), X4, X6
-	VMAXPS       X6, X2, X6
-	VMOVUPS      X6, (R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSS 8(BX), Z5
-	VFMADD213PS  X1, X0, X5
-	VMULPS       X0, X7, X7
-	VFMADD231PS  (DI), X5, X7
-	VFMADD231PS  (R9), X3, X7
-	VFMADD231PS  (R10), X4, X7
-	VMAXPS       X7, X2, X7
-	VMOVUPS      X7, (R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSS 12(BX), Z5
-	VFMADD213PS  X1, X0, X5
-	VMULPS       X0, X8, X8
-	VFMADD231PS  (DI), X5, X8
-	VFMADD231PS  (R9), X3, X8
-	VFMADD231PS  (R10), X4, X8
-	VMAXPS       X8, X2, X8
-	VMOVUPS      X8, (R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSS 16(BX), Z5
-	VFMADD213PS  X1, X0, X5
-	VMULPS       X0, X9, X9
-	VFMADD231PS  (DI), X5, X9
-	VFMADD231PS  (R9), X3, X9
-	VFMADD231PS  (R10), X4, X9
-	VMAXPS       X9, X2, X9
-	VMOVUPS      X9, (R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSS 20(BX), Z5
-	VFMADD213PS  X1, X0, X5
-	VMULPS       X0, X10, X10
-	VFMADD231PS  (DI), X5, X10
-	VFMADD231PS  (R9), X3, X10
-	VFMADD231PS  (R10), X4, X10
-	VMAXPS       X10, X2, X10
-	VMOVUPS      X10, (R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSS 24(BX), Z5
-	VFMADD213PS  X1, X0, X5
-	VMULPS       X0, X11, X11
-	VFMADD231PS  (DI), X5, X11
-	VFMADD231PS  (R9), X3, X11
-	VFMADD231PS  (R10), X4, X11
-	VMAXPS       X11, X2, X11
-	VMOVUPS      X11, (R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSS 28(BX), Z5
-	VFMADD213PS  X1, X0, X5
-	VMULPS       X0, X12, X12
-	VFMADD231PS  (DI), X5, X12
-	VFMADD231PS  (R9), X3, X12
-	VFMADD231PS  (R10), X4, X12
-	VMAXPS       X12, X2, X12
-	VMOVUPS      X12, (R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	ADDQ         $+4, AX
-	ADDQ         $+32, BX
-	DECQ         slices+0(FP)
-	JNE          slice21
-	JMP          done1
+skip27:
+	VMULPS          Z0, Z2, Z2
+	VMULPS          Z0, Z3, Z3
+	VMULPS          Z0, Z4, Z4
+	VMULPS          Z0, Z5, Z5
+	VMULPS          Z0, Z6, Z6
+	VMULPS          Z0, Z7, Z7
+	VMULPS          Z0, Z8, Z8
+	VMULPS          Z0, Z9, Z9
+	TESTQ           DI, DI
+	JEQ             skip28
+	VBROADCASTF32X4 (BX), Z10
+	VPERMILPS       $0x00, Z10, Z11
+	VFMADD213PS     Z1, Z0, Z11
+	VFMADD231PS     (DI), Z11, Z2
+	ADDQ            R11, DI
+	VPERMILPS       $0x55, Z10, Z11
+	VFMADD213PS     Z1, Z0, Z11
+	VFMADD231PS     (DI), Z11, Z3
+	ADDQ            R11, DI
+	VPERMILPS       $0xaa, Z10, Z11
+	VFMADD213PS     Z1, Z0, Z11
+	VFMADD231PS     (DI), Z11, Z4
+	ADDQ            R11, DI
+	VPERMILPS       $0xff, Z10, Z10
+	VFMADD213PS     Z1, Z0, Z10
+	VFMADD231PS     (DI), Z10, Z5
+	ADDQ            R11, DI
+	VBROADCASTF32X4 16(BX), Z10
+	VPERMILPS       $0x00, Z10, Z11
+	VFMADD213PS     Z1, Z0, Z11
+	VFMADD231PS     (DI), Z11, Z6
+	ADDQ            R11, DI
+	VPERMILPS       $0x55, Z10, Z11
+	VFMADD213PS     Z1, Z0, Z11
+	VFMADD231PS     (DI), Z11, Z7
+	ADDQ            R11, DI
+	VPERMILPS       $0xaa, Z10, Z11
+	VFMADD213PS     Z1, Z0, Z11
+	VFMADD231PS     (DI), Z11, Z8
+	ADDQ            R11, DI
+	VPERMILPS       $0xff, Z10, Z10
+	VFMADD213PS     Z1, Z0, Z10
+	VFMADD231PS     (DI), Z10, Z9
+	ADDQ            R11, DI
 
-skip20:
+skip28:
+	TESTQ        R9, R9
+	JEQ          skip29
+	VBROADCASTSS firstGain+128(FP), Z10
+	MOVQ         firstStride+104(FP), R12
+	VFMADD231PS  (R9), Z10, Z2
+	ADDQ         R12, R9
+	VFMADD231PS  (R9), Z10, Z3
+	ADDQ         R12, R9
+	VFMADD231PS  (R9), Z10, Z4
+	ADDQ         R12, R9
+	VFMADD231PS  (R9), Z10, Z5
+	ADDQ         R12, R9
+	VFMADD231PS  (R9), Z10, Z6
+	ADDQ         R12, R9
+	VFMADD231PS  (R9), Z10, Z7
+	ADDQ         R12, R9
+	VFMADD231PS  (R9), Z10, Z8
+	ADDQ         R12, R9
+	VFMADD231PS  (R9), Z10, Z9
+	ADDQ         R12, R9
+
+skip29:
+	TESTQ        R10, R10
+	JEQ          skip30
+	VBROADCASTSS secondGain+132(FP), Z10
+	MOVQ         secondStride+112(FP), R12
+	VFMADD231PS  (R10), Z10, Z2
+	ADDQ         R12, R10
+	VFMADD231PS  (R10), Z10, Z3
+	ADDQ         R12, R10
+	VFMADD231PS  (R10), Z10, Z4
+	ADDQ         R12, R10
+	VFMADD231PS  (R10), Z10, Z5
+	ADDQ         R12, R10
+	VFMADD231PS  (R10), Z10, Z6
+	ADDQ         R12, R10
+	VFMADD231PS  (R10), Z10, Z7
+	ADDQ         R12, R10
+	VFMADD231PS  (R10), Z10, Z8
+	ADDQ         R12, R10
+	VFMADD231PS  (R10), Z10, Z9
+	ADDQ         R12, R10
+
+skip30:
+	CMPB   rectify+136(FP), $0x00
+	JEQ    skip31
+	VXORPS Z10, Z10, Z10
+	VMAXPS Z2, Z10, Z2
+	VMAXPS Z3, Z10, Z3
+	VMAXPS Z4, Z10, Z4
+	VMAXPS Z5, Z10, Z5
+	VMAXPS Z6, Z10, Z6
+	VMAXPS Z7, Z10, Z7
+	VMAXPS Z8, Z10, Z8
+	VMAXPS Z9, Z10, Z9
+
+skip31:
+	MOVQ    dstStride+96(FP), R12
+	VMOVUPS Z2, (R8)
+	ADDQ    R12, R8
+	VMOVUPS Z3, (R8)
+	ADDQ    R12, R8
+	VMOVUPS Z4, (R8)
+	ADDQ    R12, R8
+	VMOVUPS Z5, (R8)
+	ADDQ    R12, R8
+	VMOVUPS Z6, (R8)
+	ADDQ    R12, R8
+	VMOVUPS Z7, (R8)
+	ADDQ    R12, R8
+	VMOVUPS Z8, (R8)
+	ADDQ    R12, R8
+	VMOVUPS Z9, (R8)
+	ADDQ    R12, R8
+	ADDQ    $+4, AX
+	ADDQ    $+32, BX
+	DECQ    slices+0(FP)
+	JNE     slice25
+	JMP     done1
+
+skip24:
+	CMPQ width+8(FP), $+32
+	JNE  skip32
+
+slice33:
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
+	VXORPS Z9, Z9, Z9
+	MOVL   (AX), R12
+	MOVL   4(AX), R13
+	CMPQ   R12, R13
+	JEQ    skip35
+
+entry34:
+	MOVQ            (CX)(R12*4), R15
+	MOVL            R15, R14
+	VBROADCASTF32X4 (DX)(R12*4), Z10
+	VPERMILPS       $0x00, Y10, Y11
+	IMULQ           R11, R14
+	VFMADD231PS     (SI)(R14*1), Y11, Y2
+	SHRQ            $0x20, R15
+	VPERMILPS       $0x55, Y10, Y11
+	IMULQ           R11, R15
+	VFMADD231PS     (SI)(R15*1), Y11, Y3
+	MOVQ            8(CX)(R12*4), R15
+	MOVL            R15, R14
+	VPERMILPS       $0xaa, Y10, Y11
+	IMULQ           R11, R14
+	VFMADD231PS     (SI)(R14*1), Y11, Y4
+	SHRQ            $0x20, R15
+	VPERMILPS       $0xff, Y10, Y10
+	IMULQ           R11, R15
+	VFMADD231PS     (SI)(R15*1), Y10, Y5
+	MOVQ            16(CX)(R12*4), R15
+	MOVL            R15, R14
+	VBROADCASTF32X4 16(DX)(R12*4), Z10
+	VPERMILPS       $0x00, Y10, Y11
+	IMULQ           R11, R14
+	VFMADD231PS     (SI)(R14*1), Y11, Y6
+	SHRQ            $0x20, R15
+	VPERMILPS       $0x55, Y10, Y11
+	IMULQ           R11, R15
+	VFMADD231PS     (SI)(R15*1), Y11, Y7
+	MOVQ            24(CX)(R12*4), R15
+	MOVL            R15, R14
+	VPERMILPS       $0xaa, Y10, Y11
+	IMULQ           R11, R14
+	VFMADD231PS     (SI)(R14*1), Y11, Y8
+	SHRQ            $0x20, R15
+	VPERMILPS       $0xff, Y10, Y10
+	IMULQ           R11, R15
+	VFMADD231PS     (SI)(R15*1), Y10, Y9
+	ADDQ            $+8, R12
+	CMPQ            R12, R13
+	JNE             entry34
+
+skip35:
+	VMULPS          Y0, Y2, Y2
+	VMULPS          Y0, Y3, Y3
+	VMULPS          Y0, Y4, Y4
+	VMULPS          Y0, Y5, Y5
+	VMULPS          Y0, Y6, Y6
+	VMULPS          Y0, Y7, Y7
+	VMULPS          Y0, Y8, Y8
+	VMULPS          Y0, Y9, Y9
+	TESTQ           DI, DI
+	JEQ             skip36
+	VBROADCASTF32X4 (BX), Z10
+	VPERMILPS       $0x00, Y10, Y11
+	VFMADD213PS     Y1, Y0, Y11
+	VFMADD231PS     (DI), Y11, Y2
+	ADDQ            R11, DI
+	VPERMILPS       $0x55, Y10, Y11
+	VFMADD213PS     Y1, Y0, Y11
+	VFMADD231PS     (DI), Y11, Y3
+	ADDQ            R11, DI
+	VPERMILPS       $0xaa, Y10, Y11
+	VFMADD213PS     Y1, Y0, Y11
+	VFMADD231PS     (DI), Y11, Y4
+	ADDQ            R11, DI
+	VPERMILPS       $0xff, Y10, Y10
+	VFMADD213PS     Y1, Y0, Y10
+	VFMADD231PS     (DI), Y10, Y5
+	ADDQ            R11, DI
+	VBROADCASTF32X4 16(BX), Z10
+	VPERMILPS       $0x00, Y10, Y11
+	VFMADD213PS     Y1, Y0, Y11
+	VFMADD231PS     (DI), Y11, Y6
+	ADDQ            R11, DI
+	VPERMILPS       $0x55, Y10, Y11
+	VFMADD213PS     Y1, Y0, Y11
+	VFMADD231PS     (DI), Y11, Y7
+	ADDQ            R11, DI
+	VPERMILPS       $0xaa, Y10, Y11
+	VFMADD213PS     Y1, Y0, Y11
+	VFMADD231PS     (DI), Y11, Y8
+	ADDQ            R11, DI
+	VPERMILPS       $0xff, Y10, Y10
+	VFMADD213PS     Y1, Y0, Y10
+	VFMADD231PS     (DI), Y10, Y9
+	ADDQ            R11, DI
+
+skip36:
+	TESTQ        R9, R9
+	JEQ          skip37
+	VBROADCASTSS firstGain+128(FP), Z10
+	MOVQ         firstStride+104(FP), R12
+	VFMADD231PS  (R9), Y10, Y2
+	ADDQ         R12, R9
+	VFMADD231PS  (R9), Y10, Y3
+	ADDQ         R12, R9
+	VFMADD231PS  (R9), Y10, Y4
+	ADDQ         R12, R9
+	VFMADD231PS  (R9), Y10, Y5
+	ADDQ         R12, R9
+	VFMADD231PS  (R9), Y10, Y6
+	ADDQ         R12, R9
+	VFMADD231PS  (R9), Y10, Y7
+	ADDQ         R12, R9
+	VFMADD231PS  (R9), Y10, Y8
+	ADDQ         R12, R9
+	VFMADD231PS  (R9), Y10, Y9
+	ADDQ         R12, R9
+
+skip37:
+	TESTQ        R10, R10
+	JEQ          skip38
+	VBROADCASTSS secondGain+132(FP), Z10
+	MOVQ         secondStride+112(FP), R12
+	VFMADD231PS  (R10), Y10, Y2
+	ADDQ         R12, R10
+	VFMADD231PS  (R10), Y10, Y3
+	ADDQ         R12, R10
+	VFMADD231PS  (R10), Y10, Y4
+	ADDQ         R12, R10
+	VFMADD231PS  (R10), Y10, Y5
+	ADDQ         R12, R10
+	VFMADD231PS  (R10), Y10, Y6
+	ADDQ         R12, R10
+	VFMADD231PS  (R10), Y10, Y7
+	ADDQ         R12, R10
+	VFMADD231PS  (R10), Y10, Y8
+	ADDQ         R12, R10
+	VFMADD231PS  (R10), Y10, Y9
+	ADDQ         R12, R10
+
+skip38:
+	CMPB   rectify+136(FP), $0x00
+	JEQ    skip39
+	VXORPS Z10, Z10, Z10
+	VMAXPS Y2, Y10, Y2
+	VMAXPS Y3, Y10, Y3
+	VMAXPS Y4, Y10, Y4
+	VMAXPS Y5, Y10, Y5
+	VMAXPS Y6, Y10, Y6
+	VMAXPS Y7, Y10, Y7
+	VMAXPS Y8, Y10, Y8
+	VMAXPS Y9, Y10, Y9
+
+skip39:
+	MOVQ    dstStride+96(FP), R12
+	VMOVUPS Y2, (R8)
+	ADDQ    R12, R8
+	VMOVUPS Y3, (R8)
+	ADDQ    R12, R8
+	VMOVUPS Y4, (R8)
+	ADDQ    R12, R8
+	VMOVUPS Y5, (R8)
+	ADDQ    R12, R8
+	VMOVUPS Y6, (R8)
+	ADDQ    R12, R8
+	VMOVUPS Y7, (R8)
+	ADDQ    R12, R8
+	VMOVUPS Y8, (R8)
+	ADDQ    R12, R8
+	VMOVUPS Y9, (R8)
+	ADDQ    R12, R8
+	ADDQ    $+4, AX
+	ADDQ    $+32, BX
+	DECQ    slices+0(FP)
+	JNE     slice33
+	JMP     done1
+
+skip32:
+	CMPQ width+8(FP), $+16
+	JNE  skip40
+
+slice41:
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
+	VXORPS Z9, Z9, Z9
+	MOVL   (AX), R12
+	MOVL   4(AX), R13
+	CMPQ   R12, R13
+	JEQ    skip43
+
+entry42:
+	MOVQ            (CX)(R12*4), R15
+	MOVL            R15, R14
+	VBROADCASTF32X4 (DX)(R12*4), Z10
+	VPERMILPS       $0x00, X10, X11
+	IMULQ           R11, R14
+	VFMADD231PS     (SI)(R14*1), X11, X2
+	SHRQ            $0x20, R15
+	VPERMILPS       $0x55, X10, X11
+	IMULQ           R11, R15
+	VFMADD231PS     (SI)(R15*1), X11, X3
+	MOVQ            8(CX)(R12*4), R15
+	MOVL            R15, R14
+	VPERMILPS       $0xaa, X10, X11
+	IMULQ           R11, R14
+	VFMADD231PS     (SI)(R14*1), X11, X4
+	SHRQ            $0x20, R15
+	VPERMILPS       $0xff, X10, X10
+	IMULQ           R11, R15
+	VFMADD231PS     (SI)(R15*1), X10, X5
+	MOVQ            16(CX)(R12*4), R15
+	MOVL            R15, R14
+	VBROADCASTF32X4 16(DX)(R12*4), Z10
+	VPERMILPS       $0x00, X10, X11
+	IMULQ           R11, R14
+	VFMADD231PS     (SI)(R14*1), X11, X6
+	SHRQ            $0x20, R15
+	VPERMILPS       $0x55, X10, X11
+	IMULQ           R11, R15
+	VFMADD231PS     (SI)(R15*1), X11, X7
+	MOVQ            24(CX)(R12*4), R15
+	MOVL            R15, R14
+	VPERMILPS       $0xaa, X10, X11
+	IMULQ           R11, R14
+	VFMADD231PS     (SI)(R14*1), X11, X8
+	SHRQ            $0x20, R15
+	VPERMILPS       $0xff, X10, X10
+	IMULQ           R11, R15
+	VFMADD231PS     (SI)(R15*1), X10, X9
+	ADDQ            $+8, R12
+	CMPQ            R12, R13
+	JNE             entry42
+
+skip43:
+	VMULPS          X0, X2, X2
+	VMULPS          X0, X3, X3
+	VMULPS          X0, X4, X4
+	VMULPS          X0, X5, X5
+	VMULPS          X0, X6, X6
+	VMULPS          X0, X7, X7
+	VMULPS          X0, X8, X8
+	VMULPS          X0, X9, X9
+	TESTQ           DI, DI
+	JEQ             skip44
+	VBROADCASTF32X4 (BX), Z10
+	VPERMILPS       $0x00, X10, X11
+	VFMADD213PS     X1, X0, X11
+	VFMADD231PS     (DI), X11, X2
+	ADDQ            R11, DI
+	VPERMILPS       $0x55, X10, X11
+	VFMADD213PS     X1, X0, X11
+	VFMADD231PS     (DI), X11, X3
+	ADDQ            R11, DI
+	VPERMILPS       $0xaa, X10, X11
+	VFMADD213PS     X1, X0, X11
+	VFMADD231PS     (DI), X11, X4
+	ADDQ            R11, DI
+	VPERMILPS       $0xff, X10, X10
+	VFMADD213PS     X1, X0, X10
+	VFMADD231PS     (DI), X10, X5
+	ADDQ            R11, DI
+	VBROADCASTF32X4 16(BX), Z10
+	VPERMILPS       $0x00, X10, X11
+	VFMADD213PS     X1, X0, X11
+	VFMADD231PS     (DI), X11, X6
+	ADDQ            R11, DI
+	VPERMILPS       $0x55, X10, X11
+	VFMADD213PS     X1, X0, X11
+	VFMADD231PS     (DI), X11, X7
+	ADDQ            R11, DI
+	VPERMILPS       $0xaa, X10, X11
+	VFMADD213PS     X1, X0, X11
+	VFMADD231PS     (DI), X11, X8
+	ADDQ            R11, DI
+	VPERMILPS       $0xff, X10, X10
+	VFMADD213PS     X1, X0, X10
+	VFMADD231PS     (DI), X10, X9
+	ADDQ            R11, DI
+
+skip44:
+	TESTQ        R9, R9
+	JEQ          skip45
+	VBROADCASTSS firstGain+128(FP), Z10
+	MOVQ         firstStride+104(FP), R12
+	VFMADD231PS  (R9), X10, X2
+	ADDQ         R12, R9
+	VFMADD231PS  (R9), X10, X3
+	ADDQ         R12, R9
+	VFMADD231PS  (R9), X10, X4
+	ADDQ         R12, R9
+	VFMADD231PS  (R9), X10, X5
+	ADDQ         R12, R9
+	VFMADD231PS  (R9), X10, X6
+	ADDQ         R12, R9
+	VFMADD231PS  (R9), X10, X7
+	ADDQ         R12, R9
+	VFMADD231PS  (R9), X10, X8
+	ADDQ         R12, R9
+	VFMADD231PS  (R9), X10, X9
+	ADDQ         R12, R9
+
+skip45:
+	TESTQ        R10, R10
+	JEQ          skip46
+	VBROADCASTSS secondGain+132(FP), Z10
+	MOVQ         secondStride+112(FP), R12
+	VFMADD231PS  (R10), X10, X2
+	ADDQ         R12, R10
+	VFMADD231PS  (R10), X10, X3
+	ADDQ         R12, R10
+	VFMADD231PS  (R10), X10, X4
+	ADDQ         R12, R10
+	VFMADD231PS  (R10), X10, X5
+	ADDQ         R12, R10
+	VFMADD231PS  (R10), X10, X6
+	ADDQ         R12, R10
+	VFMADD231PS  (R10), X10, X7
+	ADDQ         R12, R10
+	VFMADD231PS  (R10), X10, X8
+	ADDQ         R12, R10
+	VFMADD231PS  (R10), X10, X9
+	ADDQ         R12, R10
+
+skip46:
+	CMPB   rectify+136(FP), $0x00
+	JEQ    skip47
+	VXORPS Z10, Z10, Z10
+	VMAXPS X2, X10, X2
+	VMAXPS X3, X10, X3
+	VMAXPS X4, X10, X4
+	VMAXPS X5, X10, X5
+	VMAXPS X6, X10, X6
+	VMAXPS X7, X10, X7
+	VMAXPS X8, X10, X8
+	VMAXPS X9, X10, X9
+
+skip47:
+	MOVQ    dstStride+96(FP), R12
+	VMOVUPS X2, (R8)
+	ADDQ    R12, R8
+	VMOVUPS X3, (R8)
+	ADDQ    R12, R8
+	VMOVUPS X4, (R8)
+	ADDQ    R12, R8
+	VMOVUPS X5, (R8)
+	ADDQ    R12, R8
+	VMOVUPS X6, (R8)
+	ADDQ    R12, R8
+	VMOVUPS X7, (R8)
+	ADDQ    R12, R8
+	VMOVUPS X8, (R8)
+	ADDQ    R12, R8
+	VMOVUPS X9, (R8)
+	ADDQ    R12, R8
+	ADDQ    $+4, AX
+	ADDQ    $+32, BX
+	DECQ    slices+0(FP)
+	JNE     slice41
+	JMP     done1
+
+skip40:
 	MOVQ  width+8(FP), R12
 	SHRQ  $0x02, R12
 	MOVQ  $-1, R13
 	BZHIQ R12, R13, R13
 	KMOVW R13, K1
 
-slice24:
+slice48:
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
 	VXORPS Z5, Z5, Z5
 	VXORPS Z6, Z6, Z6
 	VXORPS Z7, Z7, Z7
 	VXORPS Z8, Z8, Z8
 	VXORPS Z9, Z9, Z9
-	VXORPS Z10, Z10, Z10
-	VXORPS Z11, Z11, Z11
-	VXORPS Z12, Z12, Z12
 	MOVL   (AX), R12
-	CMPL   R12, 4(AX)
-	JEQ    skip26
+	MOVL   4(AX), R13
+	CMPQ   R12, R13
+	JEQ    skip50
 
-entry25:
-	VBROADCASTSS (DX)(R12*4), Z13
-	MOVL         (CX)(R12*4), R13
-	IMULQ        R11, R13
-	VMOVUPS.Z    (SI)(R13*1), K1, Z14
-	VFMADD231PS  Z14, Z13, Z5
-	VBROADCASTSS 4(DX)(R12*4), Z13
-	MOVL         4(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VMOVUPS.Z    (SI)(R13*1), K1, Z14
-	VFMADD231PS  Z14, Z13, Z6
-	VBROADCASTSS 8(DX)(R12*4), Z13
-	MOVL         8(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VMOVUPS.Z    (SI)(R13*1), K1, Z14
-	VFMADD231PS  Z14, Z13, Z7
-	VBROADCASTSS 12(DX)(R12*4), Z13
-	MOVL         12(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VMOVUPS.Z    (SI)(R13*1), K1, Z14
-	VFMADD231PS  Z14, Z13, Z8
-	VBROADCASTSS 16(DX)(R12*4), Z13
-	MOVL         16(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VMOVUPS.Z    (SI)(R13*1), K1, Z14
-	VFMADD231PS  Z14, Z13, Z9
-	VBROADCASTSS 20(DX)(R12*4), Z13
-	MOVL         20(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VMOVUPS.Z    (SI)(R13*1), K1, Z14
-	VFMADD231PS  Z14, Z13, Z10
-	VBROADCASTSS 24(DX)(R12*4), Z13
-	MOVL         24(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VMOVUPS.Z    (SI)(R13*1), K1, Z14
-	VFMADD231PS  Z14, Z13, Z11
-	VBROADCASTSS 28(DX)(R12*4), Z13
-	MOVL         28(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VMOVUPS.Z    (SI)(R13*1), K1, Z14
-	VFMADD231PS  Z14, Z13, Z12
-	ADDQ         $+8, R12
-	CMPL         R12, 4(AX)
-	JNE          entry25
+entry49:
+	MOVQ            (CX)(R12*4), R15
+	MOVL            R15, R14
+	VBROADCASTF32X4 (DX)(R12*4), Z10
+	VPERMILPS       $0x00, Z10, Z11
+	IMULQ           R11, R14
+	VMOVUPS.Z       (SI)(R14*1), K1, Z12
+	VFMADD231PS     Z12, Z11, Z2
+	SHRQ            $0x20, R15
+	VPERMILPS       $0x55, Z10, Z11
+	IMULQ           R11, R15
+	VMOVUPS.Z       (SI)(R15*1), K1, Z12
+	VFMADD231PS     Z12, Z11, Z3
+	MOVQ            8(CX)(R12*4), R15
+	MOVL            R15, R14
+	VPERMILPS       $0xaa, Z10, Z11
+	IMULQ           R11, R14
+	VMOVUPS.Z       (SI)(R14*1), K1, Z12
+	VFMADD231PS     Z12, Z11, Z4
+	SHRQ            $0x20, R15
+	VPERMILPS       $0xff, Z10, Z10
+	IMULQ           R11, R15
+	VMOVUPS.Z       (SI)(R15*1), K1, Z11
+	VFMADD231PS     Z11, Z10, Z5
+	MOVQ            16(CX)(R12*4), R15
+	MOVL            R15, R14
+	VBROADCASTF32X4 16(DX)(R12*4), Z10
+	VPERMILPS       $0x00, Z10, Z11
+	IMULQ           R11, R14
+	VMOVUPS.Z       (SI)(R14*1), K1, Z12
+	VFMADD231PS     Z12, Z11, Z6
+	SHRQ            $0x20, R15
+	VPERMILPS       $0x55, Z10, Z11
+	IMULQ           R11, R15
+	VMOVUPS.Z       (SI)(R15*1), K1, Z12
+	VFMADD231PS     Z12, Z11, Z7
+	MOVQ            24(CX)(R12*4), R15
+	MOVL            R15, R14
+	VPERMILPS       $0xaa, Z10, Z11
+	IMULQ           R11, R14
+	VMOVUPS.Z       (SI)(R14*1), K1, Z12
+	VFMADD231PS     Z12, Z11, Z8
+	SHRQ            $0x20, R15
+	VPERMILPS       $0xff, Z10, Z10
+	IMULQ           R11, R15
+	VMOVUPS.Z       (SI)(R15*1), K1, Z11
+	VFMADD231PS     Z11, Z10, Z9
+	ADDQ            $+8, R12
+	CMPQ            R12, R13
+	JNE             entry49
 
-skip26:
-	VBROADCASTSS (BX), Z13
-	VFMADD213PS  Z1, Z0, Z13
-	VMULPS       Z0, Z5, Z5
-	VMOVUPS.Z    (DI), K1, Z14
-	VFMADD231PS  Z14, Z13, Z5
-	VMOVUPS.Z    (R9), K1, Z13
-	VFMADD231PS  Z13, Z3, Z5
-	VMOVUPS.Z    (R10), K1, Z13
-	VFMADD231PS  Z13, Z4, Z5
-	VMAXPS       Z5, Z2, Z5
-	VMOVUPS      Z5, K1, (R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSS 4(BX), Z5
-	VFMADD213PS  Z1, Z0, Z5
-	VMULPS       Z0, Z6, Z6
-	VMOVUPS.Z    (DI), K1, Z13
-	VFMADD231PS  Z13, Z5, Z6
-	VMOVUPS.Z    (R9), K1, Z5
-	VFMADD231PS  Z5, Z3, Z6
-	VMOVUPS.Z    (R10), K1, Z5
-	VFMADD231PS  Z5, Z4, Z6
-	VMAXPS       Z6, Z2, Z6
-	VMOVUPS      Z6, K1, (R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSS 8(BX), Z5
-	VFMADD213PS  Z1, Z0, Z5
-	VMULPS       Z0, Z7, Z7
-	VMOVUPS.Z    (DI), K1, Z6
-	VFMADD231PS  Z6, Z5, Z7
-	VMOVUPS.Z    (R9), K1, Z5
-	VFMADD231PS  Z5, Z3, Z7
-	VMOVUPS.Z    (R10), K1, Z5
-	VFMADD231PS  Z5, Z4, Z7
-	VMAXPS       Z7, Z2, Z7
-	VMOVUPS      Z7, K1, (R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSS 12(BX), Z5
-	VFMADD213PS  Z1, Z0, Z5
-	VMULPS       Z0, Z8, Z8
-	VMOVUPS.Z    (DI), K1, Z6
-	VFMADD231PS  Z6, Z5, Z8
-	VMOVUPS.Z    (R9), K1, Z5
-	VFMADD231PS  Z5, Z3, Z8
-	VMOVUPS.Z    (R10), K1, Z5
-	VFMADD231PS  Z5, Z4, Z8
-	VMAXPS       Z8, Z2, Z8
-	VMOVUPS      Z8, K1, (R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSS 16(BX), Z5
-	VFMADD213PS  Z1, Z0, Z5
-	VMULPS       Z0, Z9, Z9
-	VMOVUPS.Z    (DI), K1, Z6
-	VFMADD231PS  Z6, Z5, Z9
-	VMOVUPS.Z    (R9), K1, Z5
-	VFMADD231PS  Z5, Z3, Z9
-	VMOVUPS.Z    (R10), K1, Z5
-	VFMADD231PS  Z5, Z4, Z9
-	VMAXPS       Z9, Z2, Z9
-	VMOVUPS      Z9, K1, (R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSS 20(BX), Z5
-	VFMADD213PS  Z1, Z0, Z5
-	VMULPS       Z0, Z10, Z10
-	VMOVUPS.Z    (DI), K1, Z6
-	VFMADD231PS  Z6, Z5, Z10
-	VMOVUPS.Z    (R9), K1, Z5
-	VFMADD231PS  Z5, Z3, Z10
-	VMOVUPS.Z    (R10), K1, Z5
-	VFMADD231PS  Z5, Z4, Z10
-	VMAXPS       Z10, Z2, Z10
-	VMOVUPS      Z10, K1, (R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSS 24(BX), Z5
-	VFMADD213PS  Z1, Z0, Z5
-	VMULPS       Z0, Z11, Z11
-	VMOVUPS.Z    (DI), K1, Z6
-	VFMADD231PS  Z6, Z5, Z11
-	VMOVUPS.Z    (R9), K1, Z5
-	VFMADD231PS  Z5, Z3, Z11
-	VMOVUPS.Z    (R10), K1, Z5
-	VFMADD231PS  Z5, Z4, Z11
-	VMAXPS       Z11, Z2, Z11
-	VMOVUPS      Z11, K1, (R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSS 28(BX), Z5
-	VFMADD213PS  Z1, Z0, Z5
-	VMULPS       Z0, Z12, Z12
-	VMOVUPS.Z    (DI), K1, Z6
-	VFMADD231PS  Z6, Z5, Z12
-	VMOVUPS.Z    (R9), K1, Z5
-	VFMADD231PS  Z5, Z3, Z12
-	VMOVUPS.Z    (R10), K1, Z5
-	VFMADD231PS  Z5, Z4, Z12
-	VMAXPS       Z12, Z2, Z12
-	VMOVUPS      Z12, K1, (R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	ADDQ         $+4, AX
-	ADDQ         $+32, BX
-	DECQ         slices+0(FP)
-	JNE          slice24
+skip50:
+	VMULPS          Z0, Z2, Z2
+	VMULPS          Z0, Z3, Z3
+	VMULPS          Z0, Z4, Z4
+	VMULPS          Z0, Z5, Z5
+	VMULPS          Z0, Z6, Z6
+	VMULPS          Z0, Z7, Z7
+	VMULPS          Z0, Z8, Z8
+	VMULPS          Z0, Z9, Z9
+	TESTQ           DI, DI
+	JEQ             skip51
+	VBROADCASTF32X4 (BX), Z10
+	VPERMILPS       $0x00, Z10, Z11
+	VFMADD213PS     Z1, Z0, Z11
+	VMOVUPS.Z       (DI), K1, Z12
+	VFMADD231PS     Z12, Z11, Z2
+	ADDQ            R11, DI
+	VPERMILPS       $0x55, Z10, Z11
+	VFMADD213PS     Z1, Z0, Z11
+	VMOVUPS.Z       (DI), K1, Z12
+	VFMADD231PS     Z12, Z11, Z3
+	ADDQ            R11, DI
+	VPERMILPS       $0xaa, Z10, Z11
+	VFMADD213PS     Z1, Z0, Z11
+	VMOVUPS.Z       (DI), K1, Z12
+	VFMADD231PS     Z12, Z11, Z4
+	ADDQ            R11, DI
+	VPERMILPS       $0xff, Z10, Z10
+	VFMADD213PS     Z1, Z0, Z10
+	VMOVUPS.Z       (DI), K1, Z11
+	VFMADD231PS     Z11, Z10, Z5
+	ADDQ            R11, DI
+	VBROADCASTF32X4 16(BX), Z10
+	VPERMILPS       $0x00, Z10, Z11
+	VFMADD213PS     Z1, Z0, Z11
+	VMOVUPS.Z       (DI), K1, Z12
+	VFMADD231PS     Z12, Z11, Z6
+	ADDQ            R11, DI
+	VPERMILPS       $0x55, Z10, Z11
+	VFMADD213PS     Z1, Z0, Z11
+	VMOVUPS.Z       (DI), K1, Z12
+	VFMADD231PS     Z12, Z11, Z7
+	ADDQ            R11, DI
+	VPERMILPS       $0xaa, Z10, Z11
+	VFMADD213PS     Z1, Z0, Z11
+	VMOVUPS.Z       (DI), K1, Z12
+	VFMADD231PS     Z12, Z11, Z8
+	ADDQ            R11, DI
+	VPERMILPS       $0xff, Z10, Z10
+	VFMADD213PS     Z1, Z0, Z10
+	VMOVUPS.Z       (DI), K1, Z11
+	VFMADD231PS     Z11, Z10, Z9
+	ADDQ            R11, DI
+
+skip51:
+	TESTQ        R9, R9
+	JEQ          skip52
+	VBROADCASTSS firstGain+128(FP), Z10
+	MOVQ         firstStride+104(FP), R12
+	VMOVUPS.Z    (R9), K1, Z11
+	VFMADD231PS  Z11, Z10, Z2
+	ADDQ         R12, R9
+	VMOVUPS.Z    (R9), K1, Z11
+	VFMADD231PS  Z11, Z10, Z3
+	ADDQ         R12, R9
+	VMOVUPS.Z    (R9), K1, Z11
+	VFMADD231PS  Z11, Z10, Z4
+	ADDQ         R12, R9
+	VMOVUPS.Z    (R9), K1, Z11
+	VFMADD231PS  Z11, Z10, Z5
+	ADDQ         R12, R9
+	VMOVUPS.Z    (R9), K1, Z11
+	VFMADD231PS  Z11, Z10, Z6
+	ADDQ         R12, R9
+	VMOVUPS.Z    (R9), K1, Z11
+	VFMADD231PS  Z11, Z10, Z7
+	ADDQ         R12, R9
+	VMOVUPS.Z    (R9), K1, Z11
+	VFMADD231PS  Z11, Z10, Z8
+	ADDQ         R12, R9
+	VMOVUPS.Z    (R9), K1, Z11
+	VFMADD231PS  Z11, Z10, Z9
+	ADDQ         R12, R9
+
+skip52:
+	TESTQ        R10, R10
+	JEQ          skip53
+	VBROADCASTSS secondGain+132(FP), Z10
+	MOVQ         secondStride+112(FP), R12
+	VMOVUPS.Z    (R10), K1, Z11
+	VFMADD231PS  Z11, Z10, Z2
+	ADDQ         R12, R10
+	VMOVUPS.Z    (R10), K1, Z11
+	VFMADD231PS  Z11, Z10, Z3
+	ADDQ         R12, R10
+	VMOVUPS.Z    (R10), K1, Z11
+	VFMADD231PS  Z11, Z10, Z4
+	ADDQ         R12, R10
+	VMOVUPS.Z    (R10), K1, Z11
+	VFMADD231PS  Z11, Z10, Z5
+	ADDQ         R12, R10
+	VMOVUPS.Z    (R10), K1, Z11
+	VFMADD231PS  Z11, Z10, Z6
+	ADDQ         R12, R10
+	VMOVUPS.Z    (R10), K1, Z11
+	VFMADD231PS  Z11, Z10, Z7
+	ADDQ         R12, R10
+	VMOVUPS.Z    (R10), K1, Z11
+	VFMADD231PS  Z11, Z10, Z8
+	ADDQ         R12, R10
+	VMOVUPS.Z    (R10), K1, Z11
+	VFMADD231PS  Z11, Z10, Z9
+	ADDQ         R12, R10
+
+skip53:
+	CMPB   rectify+136(FP), $0x00
+	JEQ    skip54
+	VXORPS Z10, Z10, Z10
+	VMAXPS Z2, Z10, Z2
+	VMAXPS Z3, Z10, Z3
+	VMAXPS Z4, Z10, Z4
+	VMAXPS Z5, Z10, Z5
+	VMAXPS Z6, Z10, Z6
+	VMAXPS Z7, Z10, Z7
+	VMAXPS Z8, Z10, Z8
+	VMAXPS Z9, Z10, Z9
+
+skip54:
+	MOVQ    dstStride+96(FP), R12
+	VMOVUPS Z2, K1, (R8)
+	ADDQ    R12, R8
+	VMOVUPS Z3, K1, (R8)
+	ADDQ    R12, R8
+	VMOVUPS Z4, K1, (R8)
+	ADDQ    R12, R8
+	VMOVUPS Z5, K1, (R8)
+	ADDQ    R12, R8
+	VMOVUPS Z6, K1, (R8)
+	ADDQ    R12, R8
+	VMOVUPS Z7, K1, (R8)
+	ADDQ    R12, R8
+	VMOVUPS Z8, K1, (R8)
+	ADDQ    R12, R8
+	VMOVUPS Z9, K1, (R8)
+	ADDQ    R12, R8
+	ADDQ    $+4, AX
+	ADDQ    $+32, BX
+	DECQ    slices+0(FP)
+	JNE     slice48
 
 done1:
 	VZEROUPPER
 	RET
 
-// func sliceProductAVX2F64(slices int, width int, ptr *int32, col *int32, val *float64, diag *float64, x *float64, own *float64, dst *float64, first *float64, second *float64, xStride int, ownStride int, dstStride int, firstStride int, secondStride int, product float64, shift float64, firstGain float64, secondGain float64, floor float64)
+// func sliceProductAVX2F64(slices int, width int, ptr *int32, col *int32, val *float64, diag *float64, x *float64, own *float64, dst *float64, first *float64, second *float64, xStride int, dstStride int, firstStride int, secondStride int, product float64, shift float64, firstGain float64, secondGain float64, rectify bool)
 // Requires: AVX, FMA3
-TEXT ·sliceProductAVX2F64(SB), NOSPLIT, $0-168
+TEXT ·sliceProductAVX2F64(SB), NOSPLIT, $0-153
 	MOVQ         ptr+16(FP), AX
 	MOVQ         col+24(FP), CX
 	MOVQ         val+32(FP), DX
@@ -3580,1134 +4510,1398 @@ TEXT ·sliceProductAVX2F64(SB), NOSPLIT, $0-168
 	MOVQ         dst+64(FP), R8
 	MOVQ         first+72(FP), R9
 	MOVQ         second+80(FP), R10
-	VBROADCASTSD product+128(FP), Y0
-	VBROADCASTSD shift+136(FP), Y1
-	VBROADCASTSD floor+160(FP), Y2
-	VBROADCASTSD firstGain+144(FP), Y3
-	VBROADCASTSD secondGain+152(FP), Y4
+	VBROADCASTSD product+120(FP), Y0
+	VBROADCASTSD shift+128(FP), Y1
 	MOVQ         xStride+88(FP), R11
 	CMPQ         width+8(FP), $+128
 	JNE          skip2
 
 slice3:
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
 	VXORPS Y5, Y5, Y5
 	VXORPS Y6, Y6, Y6
 	VXORPS Y7, Y7, Y7
 	VXORPS Y8, Y8, Y8
 	VXORPS Y9, Y9, Y9
-	VXORPS Y10, Y10, Y10
-	VXORPS Y11, Y11, Y11
-	VXORPS Y12, Y12, Y12
 	MOVL   (AX), R12
-	CMPL   R12, 4(AX)
+	MOVL   4(AX), R13
+	CMPQ   R12, R13
 	JEQ    skip5
 
 entry4:
-	VBROADCASTSD (DX)(R12*8), Y13
-	MOVL         (CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PD  (SI)(R13*1), Y13, Y5
-	VFMADD231PD  32(SI)(R13*1), Y13, Y6
-	VFMADD231PD  64(SI)(R13*1), Y13, Y7
-	VFMADD231PD  96(SI)(R13*1), Y13, Y8
-	VBROADCASTSD 8(DX)(R12*8), Y13
-	MOVL         4(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PD  (SI)(R13*1), Y13, Y9
-	VFMADD231PD  32(SI)(R13*1), Y13, Y10
-	VFMADD231PD  64(SI)(R13*1), Y13, Y11
-	VFMADD231PD  96(SI)(R13*1), Y13, Y12
-	ADDQ         $+8, R12
-	CMPL         R12, 4(AX)
-	JNE          entry4
+	MOVQ           (CX)(R12*4), R15
+	MOVL           R15, R14
+	VBROADCASTF128 (DX)(R12*8), Y10
+	VPERMILPD      $0x00, Y10, Y11
+	IMULQ          R11, R14
+	VFMADD231PD    (SI)(R14*1), Y11, Y2
+	VFMADD231PD    32(SI)(R14*1), Y11, Y3
+	VFMADD231PD    64(SI)(R14*1), Y11, Y4
+	VFMADD231PD    96(SI)(R14*1), Y11, Y5
+	SHRQ           $0x20, R15
+	VPERMILPD      $0xff, Y10, Y10
+	IMULQ          R11, R15
+	VFMADD231PD    (SI)(R15*1), Y10, Y6
+	VFMADD231PD    32(SI)(R15*1), Y10, Y7
+	VFMADD231PD    64(SI)(R15*1), Y10, Y8
+	VFMADD231PD    96(SI)(R15*1), Y10, Y9
+	ADDQ           $+8, R12
+	CMPQ           R12, R13
+	JNE            entry4
 
 skip5:
-	VBROADCASTSD (BX), Y13
-	VFMADD213PD  Y1, Y0, Y13
-	VMULPD       Y0, Y5, Y5
-	VFMADD231PD  (DI), Y13, Y5
-	VFMADD231PD  (R9), Y3, Y5
-	VFMADD231PD  (R10), Y4, Y5
-	VMAXPD       Y5, Y2, Y5
-	VMOVUPS      Y5, (R8)
-	VMULPD       Y0, Y6, Y6
-	VFMADD231PD  32(DI), Y13, Y6
-	VFMADD231PD  32(R9), Y3, Y6
-	VFMADD231PD  32(R10), Y4, Y6
-	VMAXPD       Y6, Y2, Y6
-	VMOVUPS      Y6, 32(R8)
-	VMULPD       Y0, Y7, Y7
-	VFMADD231PD  64(DI), Y13, Y7
-	VFMADD231PD  64(R9), Y3, Y7
-	VFMADD231PD  64(R10), Y4, Y7
-	VMAXPD       Y7, Y2, Y7
-	VMOVUPS      Y7, 64(R8)
-	VMULPD       Y0, Y8, Y8
-	VFMADD231PD  96(DI), Y13, Y8
-	VFMADD231PD  96(R9), Y3, Y8
-	VFMADD231PD  96(R10), Y4, Y8
-	VMAXPD       Y8, Y2, Y8
-	VMOVUPS      Y8, 96(R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSD 8(BX), Y5
-	VFMADD213PD  Y1, Y0, Y5
-	VMULPD       Y0, Y9, Y9
-	VFMADD231PD  (DI), Y5, Y9
-	VFMADD231PD  (R9), Y3, Y9
-	VFMADD231PD  (R10), Y4, Y9
-	VMAXPD       Y9, Y2, Y9
-	VMOVUPS      Y9, (R8)
-	VMULPD       Y0, Y10, Y10
-	VFMADD231PD  32(DI), Y5, Y10
-	VFMADD231PD  32(R9), Y3, Y10
-	VFMADD231PD  32(R10), Y4, Y10
-	VMAXPD       Y10, Y2, Y10
-	VMOVUPS      Y10, 32(R8)
-	VMULPD       Y0, Y11, Y11
-	VFMADD231PD  64(DI), Y5, Y11
-	VFMADD231PD  64(R9), Y3, Y11
-	VFMADD231PD  64(R10), Y4, Y11
-	VMAXPD       Y11, Y2, Y11
-	VMOVUPS      Y11, 64(R8)
-	VMULPD       Y0, Y12, Y12
-	VFMADD231PD  96(DI), Y5, Y12
-	VFMADD231PD  96(R9), Y3, Y12
-	VFMADD231PD  96(R10), Y4, Y12
-	VMAXPD       Y12, Y2, Y12
-	VMOVUPS      Y12, 96(R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VXORPS       Y5, Y5, Y5
-	VXORPS       Y6, Y6, Y6
-	VXORPS       Y7, Y7, Y7
-	VXORPS       Y8, Y8, Y8
-	VXORPS       Y9, Y9, Y9
-	VXORPS       Y10, Y10, Y10
-	VXORPS       Y11, Y11, Y11
-	VXORPS       Y12, Y12, Y12
-	MOVL         (AX), R12
-	CMPL         R12, 4(AX)
-	JEQ          skip7
+	VMULPD         Y0, Y2, Y2
+	VMULPD         Y0, Y3, Y3
+	VMULPD         Y0, Y4, Y4
+	VMULPD         Y0, Y5, Y5
+	VMULPD         Y0, Y6, Y6
+	VMULPD         Y0, Y7, Y7
+	VMULPD         Y0, Y8, Y8
+	VMULPD         Y0, Y9, Y9
+	TESTQ          DI, DI
+	JEQ            skip6
+	VBROADCASTF128 (BX), Y10
+	VPERMILPD      $0x00, Y10, Y11
+	VFMADD213PD    Y1, Y0, Y11
+	VFMADD231PD    (DI), Y11, Y2
+	VFMADD231PD    32(DI), Y11, Y3
+	VFMADD231PD    64(DI), Y11, Y4
+	VFMADD231PD    96(DI), Y11, Y5
+	ADDQ           R11, DI
+	VPERMILPD      $0xff, Y10, Y10
+	VFMADD213PD    Y1, Y0, Y10
+	VFMADD231PD    (DI), Y10, Y6
+	VFMADD231PD    32(DI), Y10, Y7
+	VFMADD231PD    64(DI), Y10, Y8
+	VFMADD231PD    96(DI), Y10, Y9
+	ADDQ           R11, DI
 
-entry6:
-	VBROADCASTSD 16(DX)(R12*8), Y13
-	MOVL         8(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PD  (SI)(R13*1), Y13, Y5
-	VFMADD231PD  32(SI)(R13*1), Y13, Y6
-	VFMADD231PD  64(SI)(R13*1), Y13, Y7
-	VFMADD231PD  96(SI)(R13*1), Y13, Y8
-	VBROADCASTSD 24(DX)(R12*8), Y13
-	MOVL         12(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PD  (SI)(R13*1), Y13, Y9
-	VFMADD231PD  32(SI)(R13*1), Y13, Y10
-	VFMADD231PD  64(SI)(R13*1), Y13, Y11
-	VFMADD231PD  96(SI)(R13*1), Y13, Y12
-	ADDQ         $+8, R12
-	CMPL         R12, 4(AX)
-	JNE          entry6
+skip6:
+	TESTQ        R9, R9
+	JEQ          skip7
+	VBROADCASTSD firstGain+136(FP), Y10
+	MOVQ         firstStride+104(FP), R12
+	VFMADD231PD  (R9), Y10, Y2
+	VFMADD231PD  32(R9), Y10, Y3
+	VFMADD231PD  64(R9), Y10, Y4
+	VFMADD231PD  96(R9), Y10, Y5
+	ADDQ         R12, R9
+	VFMADD231PD  (R9), Y10, Y6
+	VFMADD231PD  32(R9), Y10, Y7
+	VFMADD231PD  64(R9), Y10, Y8
+	VFMADD231PD  96(R9), Y10, Y9
+	ADDQ         R12, R9
 
 skip7:
-	VBROADCASTSD 16(BX), Y13
-	VFMADD213PD  Y1, Y0, Y13
-	VMULPD       Y0, Y5, Y5
-	VFMADD231PD  (DI), Y13, Y5
-	VFMADD231PD  (R9), Y3, Y5
-	VFMADD231PD  (R10), Y4, Y5
-	VMAXPD       Y5, Y2, Y5
-	VMOVUPS      Y5, (R8)
-	VMULPD       Y0, Y6, Y6
-	VFMADD231PD  32(DI), Y13, Y6
-	VFMADD231PD  32(R9), Y3, Y6
-	VFMADD231PD  32(R10), Y4, Y6
-	VMAXPD       Y6, Y2, Y6
-	VMOVUPS      Y6, 32(R8)
-	VMULPD       Y0, Y7, Y7
-	VFMADD231PD  64(DI), Y13, Y7
-	VFMADD231PD  64(R9), Y3, Y7
-	VFMADD231PD  64(R10), Y4, Y7
-	VMAXPD       Y7, Y2, Y7
-	VMOVUPS      Y7, 64(R8)
-	VMULPD       Y0, Y8, Y8
-	VFMADD231PD  96(DI), Y13, Y8
-	VFMADD231PD  96(R9), Y3, Y8
-	VFMADD231PD  96(R10), Y4, Y8
-	VMAXPD       Y8, Y2, Y8
-	VMOVUPS      Y8, 96(R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSD 24(BX), Y5
-	VFMADD213PD  Y1, Y0, Y5
-	VMULPD       Y0, Y9, Y9
-	VFMADD231PD  (DI), Y5, Y9
-	VFMADD231PD  (R9), Y3, Y9
-	VFMADD231PD  (R10), Y4, Y9
-	VMAXPD       Y9, Y2, Y9
-	VMOVUPS      Y9, (R8)
-	VMULPD       Y0, Y10, Y10
-	VFMADD231PD  32(DI), Y5, Y10
-	VFMADD231PD  32(R9), Y3, Y10
-	VFMADD231PD  32(R10), Y4, Y10
-	VMAXPD       Y10, Y2, Y10
-	VMOVUPS      Y10, 32(R8)
-	VMULPD       Y0, Y11, Y11
-	VFMADD231PD  64(DI), Y5, Y11
-	VFMADD231PD  64(R9), Y3, Y11
-	VFMADD231PD  64(R10), Y4, Y11
-	VMAXPD       Y11, Y2, Y11
-	VMOVUPS      Y11, 64(R8)
-	VMULPD       Y0, Y12, Y12
-	VFMADD231PD  96(DI), Y5, Y12
-	VFMADD231PD  96(R9), Y3, Y12
-	VFMADD231PD  96(R10), Y4, Y12
-	VMAXPD       Y12, Y2, Y12
-	VMOVUPS      Y12, 96(R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VXORPS       Y5, Y5, Y5
-	VXORPS       Y6, Y6, Y6
-	VXORPS       Y7, Y7, Y7
-	VXORPS       Y8, Y8, Y8
-	VXORPS       Y9, Y9, Y9
-	VXORPS       Y10, Y10, Y10
-	VXORPS       Y11, Y11, Y11
-	VXORPS       Y12, Y12, Y12
-	MOVL         (AX), R12
-	CMPL         R12, 4(AX)
-	JEQ          skip9
+	TESTQ        R10, R10
+	JEQ          skip8
+	VBROADCASTSD secondGain+144(FP), Y10
+	MOVQ         secondStride+112(FP), R12
+	VFMADD231PD  (R10), Y10, Y2
+	VFMADD231PD  32(R10), Y10, Y3
+	VFMADD231PD  64(R10), Y10, Y4
+	VFMADD231PD  96(R10), Y10, Y5
+	ADDQ         R12, R10
+	VFMADD231PD  (R10), Y10, Y6
+	VFMADD231PD  32(R10), Y10, Y7
+	VFMADD231PD  64(R10), Y10, Y8
+	VFMADD231PD  96(R10), Y10, Y9
+	ADDQ         R12, R10
 
-entry8:
-	VBROADCASTSD 32(DX)(R12*8), Y13
-	MOVL         16(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PD  (SI)(R13*1), Y13, Y5
-	VFMADD231PD  32(SI)(R13*1), Y13, Y6
-	VFMADD231PD  64(SI)(R13*1), Y13, Y7
-	VFMADD231PD  96(SI)(R13*1), Y13, Y8
-	VBROADCASTSD 40(DX)(R12*8), Y13
-	MOVL         20(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PD  (SI)(R13*1), Y13, Y9
-	VFMADD231PD  32(SI)(R13*1), Y13, Y10
-	VFMADD231PD  64(SI)(R13*1), Y13, Y11
-	VFMADD231PD  96(SI)(R13*1), Y13, Y12
-	ADDQ         $+8, R12
-	CMPL         R12, 4(AX)
-	JNE          entry8
+skip8:
+	CMPB   rectify+152(FP), $0x00
+	JEQ    skip9
+	VXORPS Y10, Y10, Y10
+	VMAXPD Y2, Y10, Y2
+	VMAXPD Y3, Y10, Y3
+	VMAXPD Y4, Y10, Y4
+	VMAXPD Y5, Y10, Y5
+	VMAXPD Y6, Y10, Y6
+	VMAXPD Y7, Y10, Y7
+	VMAXPD Y8, Y10, Y8
+	VMAXPD Y9, Y10, Y9
 
 skip9:
-	VBROADCASTSD 32(BX), Y13
-	VFMADD213PD  Y1, Y0, Y13
-	VMULPD       Y0, Y5, Y5
-	VFMADD231PD  (DI), Y13, Y5
-	VFMADD231PD  (R9), Y3, Y5
-	VFMADD231PD  (R10), Y4, Y5
-	VMAXPD       Y5, Y2, Y5
-	VMOVUPS      Y5, (R8)
-	VMULPD       Y0, Y6, Y6
-	VFMADD231PD  32(DI), Y13, Y6
-	VFMADD231PD  32(R9), Y3, Y6
-	VFMADD231PD  32(R10), Y4, Y6
-	VMAXPD       Y6, Y2, Y6
-	VMOVUPS      Y6, 32(R8)
-	VMULPD       Y0, Y7, Y7
-	VFMADD231PD  64(DI), Y13, Y7
-	VFMADD231PD  64(R9), Y3, Y7
-	VFMADD231PD  64(R10), Y4, Y7
-	VMAXPD       Y7, Y2, Y7
-	VMOVUPS      Y7, 64(R8)
-	VMULPD       Y0, Y8, Y8
-	VFMADD231PD  96(DI), Y13, Y8
-	VFMADD231PD  96(R9), Y3, Y8
-	VFMADD231PD  96(R10), Y4, Y8
-	VMAXPD       Y8, Y2, Y8
-	VMOVUPS      Y8, 96(R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSD 40(BX), Y5
-	VFMADD213PD  Y1, Y0, Y5
-	VMULPD       Y0, Y9, Y9
-	VFMADD231PD  (DI), Y5, Y9
-	VFMADD231PD  (R9), Y3, Y9
-	VFMADD231PD  (R10), Y4, Y9
-	VMAXPD       Y9, Y2, Y9
-	VMOVUPS      Y9, (R8)
-	VMULPD       Y0, Y10, Y10
-	VFMADD231PD  32(DI), Y5, Y10
-	VFMADD231PD  32(R9), Y3, Y10
-	VFMADD231PD  32(R10), Y4, Y10
-	VMAXPD       Y10, Y2, Y10
-	VMOVUPS      Y10, 32(R8)
-	VMULPD       Y0, Y11, Y11
-	VFMADD231PD  64(DI), Y5, Y11
-	VFMADD231PD  64(R9), Y3, Y11
-	VFMADD231PD  64(R10), Y4, Y11
-	VMAXPD       Y11, Y2, Y11
-	VMOVUPS      Y11, 64(R8)
-	VMULPD       Y0, Y12, Y12
-	VFMADD231PD  96(DI), Y5, Y12
-	VFMADD231PD  96(R9), Y3, Y12
-	VFMADD231PD  96(R10), Y4, Y12
-	VMAXPD       Y12, Y2, Y12
-	VMOVUPS      Y12, 96(R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VXORPS       Y5, Y5, Y5
-	VXORPS       Y6, Y6, Y6
-	VXORPS       Y7, Y7, Y7
-	VXORPS       Y8, Y8, Y8
-	VXORPS       Y9, Y9, Y9
-	VXORPS       Y10, Y10, Y10
-	VXORPS       Y11, Y11, Y11
-	VXORPS       Y12, Y12, Y12
-	MOVL         (AX), R12
-	CMPL         R12, 4(AX)
-	JEQ          skip11
+	MOVQ    dstStride+96(FP), R12
+	VMOVUPS Y2, (R8)
+	VMOVUPS Y3, 32(R8)
+	VMOVUPS Y4, 64(R8)
+	VMOVUPS Y5, 96(R8)
+	ADDQ    R12, R8
+	VMOVUPS Y6, (R8)
+	VMOVUPS Y7, 32(R8)
+	VMOVUPS Y8, 64(R8)
+	VMOVUPS Y9, 96(R8)
+	ADDQ    R12, R8
+	VXORPS  Y2, Y2, Y2
+	VXORPS  Y3, Y3, Y3
+	VXORPS  Y4, Y4, Y4
+	VXORPS  Y5, Y5, Y5
+	VXORPS  Y6, Y6, Y6
+	VXORPS  Y7, Y7, Y7
+	VXORPS  Y8, Y8, Y8
+	VXORPS  Y9, Y9, Y9
+	MOVL    (AX), R12
+	MOVL    4(AX), R13
+	CMPQ    R12, R13
+	JEQ     skip11
 
 entry10:
-	VBROADCASTSD 48(DX)(R12*8), Y13
-	MOVL         24(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PD  (SI)(R13*1), Y13, Y5
-	VFMADD231PD  32(SI)(R13*1), Y13, Y6
-	VFMADD231PD  64(SI)(R13*1), Y13, Y7
-	VFMADD231PD  96(SI)(R13*1), Y13, Y8
-	VBROADCASTSD 56(DX)(R12*8), Y13
-	MOVL         28(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PD  (SI)(R13*1), Y13, Y9
-	VFMADD231PD  32(SI)(R13*1), Y13, Y10
-	VFMADD231PD  64(SI)(R13*1), Y13, Y11
-	VFMADD231PD  96(SI)(R13*1), Y13, Y12
-	ADDQ         $+8, R12
-	CMPL         R12, 4(AX)
-	JNE          entry10
+	MOVQ           8(CX)(R12*4), R15
+	MOVL           R15, R14
+	VBROADCASTF128 16(DX)(R12*8), Y10
+	VPERMILPD      $0x00, Y10, Y11
+	IMULQ          R11, R14
+	VFMADD231PD    (SI)(R14*1), Y11, Y2
+	VFMADD231PD    32(SI)(R14*1), Y11, Y3
+	VFMADD231PD    64(SI)(R14*1), Y11, Y4
+	VFMADD231PD    96(SI)(R14*1), Y11, Y5
+	SHRQ           $0x20, R15
+	VPERMILPD      $0xff, Y10, Y10
+	IMULQ          R11, R15
+	VFMADD231PD    (SI)(R15*1), Y10, Y6
+	VFMADD231PD    32(SI)(R15*1), Y10, Y7
+	VFMADD231PD    64(SI)(R15*1), Y10, Y8
+	VFMADD231PD    96(SI)(R15*1), Y10, Y9
+	ADDQ           $+8, R12
+	CMPQ           R12, R13
+	JNE            entry10
 
 skip11:
-	VBROADCASTSD 48(BX), Y13
-	VFMADD213PD  Y1, Y0, Y13
-	VMULPD       Y0, Y5, Y5
-	VFMADD231PD  (DI), Y13, Y5
-	VFMADD231PD  (R9), Y3, Y5
-	VFMADD231PD  (R10), Y4, Y5
-	VMAXPD       Y5, Y2, Y5
-	VMOVUPS      Y5, (R8)
-	VMULPD       Y0, Y6, Y6
-	VFMADD231PD  32(DI), Y13, Y6
-	VFMADD231PD  32(R9), Y3, Y6
-	VFMADD231PD  32(R10), Y4, Y6
-	VMAXPD       Y6, Y2, Y6
-	VMOVUPS      Y6, 32(R8)
-	VMULPD       Y0, Y7, Y7
-	VFMADD231PD  64(DI), Y13, Y7
-	VFMADD231PD  64(R9), Y3, Y7
-	VFMADD231PD  64(R10), Y4, Y7
-	VMAXPD       Y7, Y2, Y7
-	VMOVUPS      Y7, 64(R8)
-	VMULPD       Y0, Y8, Y8
-	VFMADD231PD  96(DI), Y13, Y8
-	VFMADD231PD  96(R9), Y3, Y8
-	VFMADD231PD  96(R10), Y4, Y8
-	VMAXPD       Y8, Y2, Y8
-	VMOVUPS      Y8, 96(R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSD 56(BX), Y5
-	VFMADD213PD  Y1, Y0, Y5
-	VMULPD       Y0, Y9, Y9
-	VFMADD231PD  (DI), Y5, Y9
-	VFMADD231PD  (R9), Y3, Y9
-	VFMADD231PD  (R10), Y4, Y9
-	VMAXPD       Y9, Y2, Y9
-	VMOVUPS      Y9, (R8)
-	VMULPD       Y0, Y10, Y10
-	VFMADD231PD  32(DI), Y5, Y10
-	VFMADD231PD  32(R9), Y3, Y10
-	VFMADD231PD  32(R10), Y4, Y10
-	VMAXPD       Y10, Y2, Y10
-	VMOVUPS      Y10, 32(R8)
-	VMULPD       Y0, Y11, Y11
-	VFMADD231PD  64(DI), Y5, Y11
-	VFMADD231PD  64(R9), Y3, Y11
-	VFMADD231PD  64(R10), Y4, Y11
-	VMAXPD       Y11, Y2, Y11
-	VMOVUPS      Y11, 64(R8)
-	VMULPD       Y0, Y12, Y12
-	VFMADD231PD  96(DI), Y5, Y12
-	VFMADD231PD  96(R9), Y3, Y12
-	VFMADD231PD  96(R10), Y4, Y12
-	VMAXPD       Y12, Y2, Y12
-	VMOVUPS      Y12, 96(R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	ADDQ         $+4, AX
-	ADDQ         $+64, BX
-	DECQ         slices+0(FP)
-	JNE          slice3
-	JMP          done1
+	VMULPD         Y0, Y2, Y2
+	VMULPD         Y0, Y3, Y3
+	VMULPD         Y0, Y4, Y4
+	VMULPD         Y0, Y5, Y5
+	VMULPD         Y0, Y6, Y6
+	VMULPD         Y0, Y7, Y7
+	VMULPD         Y0, Y8, Y8
+	VMULPD         Y0, Y9, Y9
+	TESTQ          DI, DI
+	JEQ            skip12
+	VBROADCASTF128 16(BX), Y10
+	VPERMILPD      $0x00, Y10, Y11
+	VFMADD213PD    Y1, Y0, Y11
+	VFMADD231PD    (DI), Y11, Y2
+	VFMADD231PD    32(DI), Y11, Y3
+	VFMADD231PD    64(DI), Y11, Y4
+	VFMADD231PD    96(DI), Y11, Y5
+	ADDQ           R11, DI
+	VPERMILPD      $0xff, Y10, Y10
+	VFMADD213PD    Y1, Y0, Y10
+	VFMADD231PD    (DI), Y10, Y6
+	VFMADD231PD    32(DI), Y10, Y7
+	VFMADD231PD    64(DI), Y10, Y8
+	VFMADD231PD    96(DI), Y10, Y9
+	ADDQ           R11, DI
+
+skip12:
+	TESTQ        R9, R9
+	JEQ          skip13
+	VBROADCASTSD firstGain+136(FP), Y10
+	MOVQ         firstStride+104(FP), R12
+	VFMADD231PD  (R9), Y10, Y2
+	VFMADD231PD  32(R9), Y10, Y3
+	VFMADD231PD  64(R9), Y10, Y4
+	VFMADD231PD  96(R9), Y10, Y5
+	ADDQ         R12, R9
+	VFMADD231PD  (R9), Y10, Y6
+	VFMADD231PD  32(R9), Y10, Y7
+	VFMADD231PD  64(R9), Y10, Y8
+	VFMADD231PD  96(R9), Y10, Y9
+	ADDQ         R12, R9
+
+skip13:
+	TESTQ        R10, R10
+	JEQ          skip14
+	VBROADCASTSD secondGain+144(FP), Y10
+	MOVQ         secondStride+112(FP), R12
+	VFMADD231PD  (R10), Y10, Y2
+	VFMADD231PD  32(R10), Y10, Y3
+	VFMADD231PD  64(R10), Y10, Y4
+	VFMADD231PD  96(R10), Y10, Y5
+	ADDQ         R12, R10
+	VFMADD231PD  (R10), Y10, Y6
+	VFMADD231PD  32(R10), Y10, Y7
+	VFMADD231PD  64(R10), Y10, Y8
+	VFMADD231PD  96(R10), Y10, Y9
+	ADDQ         R12, R10
+
+skip14:
+	CMPB   rectify+152(FP), $0x00
+	JEQ    skip15
+	VXORPS Y10, Y10, Y10
+	VMAXPD Y2, Y10, Y2
+	VMAXPD Y3, Y10, Y3
+	VMAXPD Y4, Y10, Y4
+	VMAXPD Y5, Y10, Y5
+	VMAXPD Y6, Y10, Y6
+	VMAXPD Y7, Y10, Y7
+	VMAXPD Y8, Y10, Y8
+	VMAXPD Y9, Y10, Y9
+
+skip15:
+	MOVQ    dstStride+96(FP), R12
+	VMOVUPS Y2, (R8)
+	VMOVUPS Y3, 32(R8)
+	VMOVUPS Y4, 64(R8)
+	VMOVUPS Y5, 96(R8)
+	ADDQ    R12, R8
+	VMOVUPS Y6, (R8)
+	VMOVUPS Y7, 32(R8)
+	VMOVUPS Y8, 64(R8)
+	VMOVUPS Y9, 96(R8)
+	ADDQ    R12, R8
+	VXORPS  Y2, Y2, Y2
+	VXORPS  Y3, Y3, Y3
+	VXORPS  Y4, Y4, Y4
+	VXORPS  Y5, Y5, Y5
+	VXORPS  Y6, Y6, Y6
+	VXORPS  Y7, Y7, Y7
+	VXORPS  Y8, Y8, Y8
+	VXORPS  Y9, Y9, Y9
+	MOVL    (AX), R12
+	MOVL    4(AX), R13
+	CMPQ    R12, R13
+	JEQ     skip17
+
+entry16:
+	MOVQ           16(CX)(R12*4), R15
+	MOVL           R15, R14
+	VBROADCASTF128 32(DX)(R12*8), Y10
+	VPERMILPD      $0x00, Y10, Y11
+	IMULQ          R11, R14
+	VFMADD231PD    (SI)(R14*1), Y11, Y2
+	VFMADD231PD    32(SI)(R14*1), Y11, Y3
+	VFMADD231PD    64(SI)(R14*1), Y11, Y4
+	VFMADD231PD    96(SI)(R14*1), Y11, Y5
+	SHRQ           $0x20, R15
+	VPERMILPD      $0xff, Y10, Y10
+	IMULQ          R11, R15
+	VFMADD231PD    (SI)(R15*1), Y10, Y6
+	VFMADD231PD    32(SI)(R15*1), Y10, Y7
+	VFMADD231PD    64(SI)(R15*1), Y10, Y8
+	VFMADD231PD    96(SI)(R15*1), Y10, Y9
+	ADDQ           $+8, R12
+	CMPQ           R12, R13
+	JNE            entry16
+
+skip17:
+	VMULPD         Y0, Y2, Y2
+	VMULPD         Y0, Y3, Y3
+	VMULPD         Y0, Y4, Y4
+	VMULPD         Y0, Y5, Y5
+	VMULPD         Y0, Y6, Y6
+	VMULPD         Y0, Y7, Y7
+	VMULPD         Y0, Y8, Y8
+	VMULPD         Y0, Y9, Y9
+	TESTQ          DI, DI
+	JEQ            skip18
+	VBROADCASTF128 32(BX), Y10
+	VPERMILPD      $0x00, Y10, Y11
+	VFMADD213PD    Y1, Y0, Y11
+	VFMADD231PD    (DI), Y11, Y2
+	VFMADD231PD    32(DI), Y11, Y3
+	VFMADD231PD    64(DI), Y11, Y4
+	VFMADD231PD    96(DI), Y11, Y5
+	ADDQ           R11, DI
+	VPERMILPD      $0xff, Y10, Y10
+	VFMADD213PD    Y1, Y0, Y10
+	VFMADD231PD    (DI), Y10, Y6
+	VFMADD231PD    32(DI), Y10, Y7
+	VFMADD231PD    64(DI), Y10, Y8
+	VFMADD231PD    96(DI), Y10, Y9
+	ADDQ           R11, DI
+
+skip18:
+	TESTQ        R9, R9
+	JEQ          skip19
+	VBROADCASTSD firstGain+136(FP), Y10
+	MOVQ         firstStride+104(FP), R12
+	VFMADD231PD  (R9), Y10, Y2
+	VFMADD231PD  32(R9), Y10, Y3
+	VFMADD231PD  64(R9), Y10, Y4
+	VFMADD231PD  96(R9), Y10, Y5
+	ADDQ         R12, R9
+	VFMADD231PD  (R9), Y10, Y6
+	VFMADD231PD  32(R9), Y10, Y7
+	VFMADD231PD  64(R9), Y10, Y8
+	VFMADD231PD  96(R9), Y10, Y9
+	ADDQ         R12, R9
+
+skip19:
+	TESTQ        R10, R10
+	JEQ          skip20
+	VBROADCASTSD secondGain+144(FP), Y10
+	MOVQ         secondStride+112(FP), R12
+	VFMADD231PD  (R10), Y10, Y2
+	VFMADD231PD  32(R10), Y10, Y3
+	VFMADD231PD  64(R10), Y10, Y4
+	VFMADD231PD  96(R10), Y10, Y5
+	ADDQ         R12, R10
+	VFMADD231PD  (R10), Y10, Y6
+	VFMADD231PD  32(R10), Y10, Y7
+	VFMADD231PD  64(R10), Y10, Y8
+	VFMADD231PD  96(R10), Y10, Y9
+	ADDQ         R12, R10
+
+skip20:
+	CMPB   rectify+152(FP), $0x00
+	JEQ    skip21
+	VXORPS Y10, Y10, Y10
+	VMAXPD Y2, Y10, Y2
+	VMAXPD Y3, Y10, Y3
+	VMAXPD Y4, Y10, Y4
+	VMAXPD Y5, Y10, Y5
+	VMAXPD Y6, Y10, Y6
+	VMAXPD Y7, Y10, Y7
+	VMAXPD Y8, Y10, Y8
+	VMAXPD Y9, Y10, Y9
+
+skip21:
+	MOVQ    dstStride+96(FP), R12
+	VMOVUPS Y2, (R8)
+	VMOVUPS Y3, 32(R8)
+	VMOVUPS Y4, 64(R8)
+	VMOVUPS Y5, 96(R8)
+	ADDQ    R12, R8
+	VMOVUPS Y6, (R8)
+	VMOVUPS Y7, 32(R8)
+	VMOVUPS Y8, 64(R8)
+	VMOVUPS Y9, 96(R8)
+	ADDQ    R12, R8
+	VXORPS  Y2, Y2, Y2
+	VXORPS  Y3, Y3, Y3
+	VXORPS  Y4, Y4, Y4
+	VXORPS  Y5, Y5, Y5
+	VXORPS  Y6, Y6, Y6
+	VXORPS  Y7, Y7, Y7
+	VXORPS  Y8, Y8, Y8
+	VXORPS  Y9, Y9, Y9
+	MOVL    (AX), R12
+	MOVL    4(AX), R13
+	CMPQ    R12, R13
+	JEQ     skip23
+
+entry22:
+	MOVQ           24(CX)(R12*4), R15
+	MOVL           R15, R14
+	VBROADCASTF128 48(DX)(R12*8), Y10
+	VPERMILPD      $0x00, Y10, Y11
+	IMULQ          R11, R14
+	VFMADD231PD    (SI)(R14*1), Y11, Y2
+	VFMADD231PD    32(SI)(R14*1), Y11, Y3
+	VFMADD231PD    64(SI)(R14*1), Y11, Y4
+	VFMADD231PD    96(SI)(R14*1), Y11, Y5
+	SHRQ           $0x20, R15
+	VPERMILPD      $0xff, Y10, Y10
+	IMULQ          R11, R15
+	VFMADD231PD    (SI)(R15*1), Y10, Y6
+	VFMADD231PD    32(SI)(R15*1), Y10, Y7
+	VFMADD231PD    64(SI)(R15*1), Y10, Y8
+	VFMADD231PD    96(SI)(R15*1), Y10, Y9
+	ADDQ           $+8, R12
+	CMPQ           R12, R13
+	JNE            entry22
+
+skip23:
+	VMULPD         Y0, Y2, Y2
+	VMULPD         Y0, Y3, Y3
+	VMULPD         Y0, Y4, Y4
+	VMULPD         Y0, Y5, Y5
+	VMULPD         Y0, Y6, Y6
+	VMULPD         Y0, Y7, Y7
+	VMULPD         Y0, Y8, Y8
+	VMULPD         Y0, Y9, Y9
+	TESTQ          DI, DI
+	JEQ            skip24
+	VBROADCASTF128 48(BX), Y10
+	VPERMILPD      $0x00, Y10, Y11
+	VFMADD213PD    Y1, Y0, Y11
+	VFMADD231PD    (DI), Y11, Y2
+	VFMADD231PD    32(DI), Y11, Y3
+	VFMADD231PD    64(DI), Y11, Y4
+	VFMADD231PD    96(DI), Y11, Y5
+	ADDQ           R11, DI
+	VPERMILPD      $0xff, Y10, Y10
+	VFMADD213PD    Y1, Y0, Y10
+	VFMADD231PD    (DI), Y10, Y6
+	VFMADD231PD    32(DI), Y10, Y7
+	VFMADD231PD    64(DI), Y10, Y8
+	VFMADD231PD    96(DI), Y10, Y9
+	ADDQ           R11, DI
+
+skip24:
+	TESTQ        R9, R9
+	JEQ          skip25
+	VBROADCASTSD firstGain+136(FP), Y10
+	MOVQ         firstStride+104(FP), R12
+	VFMADD231PD  (R9), Y10, Y2
+	VFMADD231PD  32(R9), Y10, Y3
+	VFMADD231PD  64(R9), Y10, Y4
+	VFMADD231PD  96(R9), Y10, Y5
+	ADDQ         R12, R9
+	VFMADD231PD  (R9), Y10, Y6
+	VFMADD231PD  32(R9), Y10, Y7
+	VFMADD231PD  64(R9), Y10, Y8
+	VFMADD231PD  96(R9), Y10, Y9
+	ADDQ         R12, R9
+
+skip25:
+	TESTQ        R10, R10
+	JEQ          skip26
+	VBROADCASTSD secondGain+144(FP), Y10
+	MOVQ         secondStride+112(FP), R12
+	VFMADD231PD  (R10), Y10, Y2
+	VFMADD231PD  32(R10), Y10, Y3
+	VFMADD231PD  64(R10), Y10, Y4
+	VFMADD231PD  96(R10), Y10, Y5
+	ADDQ         R12, R10
+	VFMADD231PD  (R10), Y10, Y6
+	VFMADD231PD  32(R10), Y10, Y7
+	VFMADD231PD  64(R10), Y10, Y8
+	VFMADD231PD  96(R10), Y10, Y9
+	ADDQ         R12, R10
+
+skip26:
+	CMPB   rectify+152(FP), $0x00
+	JEQ    skip27
+	VXORPS Y10, Y10, Y10
+	VMAXPD Y2, Y10, Y2
+	VMAXPD Y3, Y10, Y3
+	VMAXPD Y4, Y10, Y4
+	VMAXPD Y5, Y10, Y5
+	VMAXPD Y6, Y10, Y6
+	VMAXPD Y7, Y10, Y7
+	VMAXPD Y8, Y10, Y8
+	VMAXPD Y9, Y10, Y9
+
+skip27:
+	MOVQ    dstStride+96(FP), R12
+	VMOVUPS Y2, (R8)
+	VMOVUPS Y3, 32(R8)
+	VMOVUPS Y4, 64(R8)
+	VMOVUPS Y5, 96(R8)
+	ADDQ    R12, R8
+	VMOVUPS Y6, (R8)
+	VMOVUPS Y7, 32(R8)
+	VMOVUPS Y8, 64(R8)
+	VMOVUPS Y9, 96(R8)
+	ADDQ    R12, R8
+	ADDQ    $+4, AX
+	ADDQ    $+64, BX
+	DECQ    slices+0(FP)
+	JNE     slice3
+	JMP     done1
 
 skip2:
 	CMPQ width+8(FP), $+64
-	JNE  skip12
+	JNE  skip28
 
-slice13:
+slice29:
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
 	VXORPS Y5, Y5, Y5
 	VXORPS Y6, Y6, Y6
 	VXORPS Y7, Y7, Y7
 	VXORPS Y8, Y8, Y8
 	VXORPS Y9, Y9, Y9
-	VXORPS Y10, Y10, Y10
-	VXORPS Y11, Y11, Y11
-	VXORPS Y12, Y12, Y12
 	MOVL   (AX), R12
-	CMPL   R12, 4(AX)
-	JEQ    skip15
+	MOVL   4(AX), R13
+	CMPQ   R12, R13
+	JEQ    skip31
 
-entry14:
-	VBROADCASTSD (DX)(R12*8), Y13
-	MOVL         (CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PD  (SI)(R13*1), Y13, Y5
-	VFMADD231PD  32(SI)(R13*1), Y13, Y6
-	VBROADCASTSD 8(DX)(R12*8), Y13
-	MOVL         4(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PD  (SI)(R13*1), Y13, Y7
-	VFMADD231PD  32(SI)(R13*1), Y13, Y8
-	VBROADCASTSD 16(DX)(R12*8), Y13
-	MOVL         8(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PD  (SI)(R13*1), Y13, Y9
-	VFMADD231PD  32(SI)(R13*1), Y13, Y10
-	VBROADCASTSD 24(DX)(R12*8), Y13
-	MOVL         12(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PD  (SI)(R13*1), Y13, Y11
-	VFMADD231PD  32(SI)(R13*1), Y13, Y12
-	ADDQ         $+8, R12
-	CMPL         R12, 4(AX)
-	JNE          entry14
+entry30:
+	MOVQ           (CX)(R12*4), R15
+	MOVL           R15, R14
+	VBROADCASTF128 (DX)(R12*8), Y10
+	VPERMILPD      $0x00, Y10, Y11
+	IMULQ          R11, R14
+	VFMADD231PD    (SI)(R14*1), Y11, Y2
+	VFMADD231PD    32(SI)(R14*1), Y11, Y3
+	SHRQ           $0x20, R15
+	VPERMILPD      $0xff, Y10, Y10
+	IMULQ          R11, R15
+	VFMADD231PD    (SI)(R15*1), Y10, Y4
+	VFMADD231PD    32(SI)(R15*1), Y10, Y5
+	MOVQ           8(CX)(R12*4), R15
+	MOVL           R15, R14
+	VBROADCASTF128 16(DX)(R12*8), Y10
+	VPERMILPD      $0x00, Y10, Y11
+	IMULQ          R11, R14
+	VFMADD231PD    (SI)(R14*1), Y11, Y6
+	VFMADD231PD    32(SI)(R14*1), Y11, Y7
+	SHRQ           $0x20, R15
+	VPERMILPD      $0xff, Y10, Y10
+	IMULQ          R11, R15
+	VFMADD231PD    (SI)(R15*1), Y10, Y8
+	VFMADD231PD    32(SI)(R15*1), Y10, Y9
+	ADDQ           $+8, R12
+	CMPQ           R12, R13
+	JNE            entry30
 
-skip15:
-	VBROADCASTSD (BX), Y13
-	VFMADD213PD  Y1, Y0, Y13
-	VMULPD       Y0, Y5, Y5
-	VFMADD231PD  (DI), Y13, Y5
-	VFMADD231PD  (R9), Y3, Y5
-	VFMADD231PD  (R10), Y4, Y5
-	VMAXPD       Y5, Y2, Y5
-	VMOVUPS      Y5, (R8)
-	VMULPD       Y0, Y6, Y6
-	VFMADD231PD  32(DI), Y13, Y6
-	VFMADD231PD  32(R9), Y3, Y6
-	VFMADD231PD  32(R10), Y4, Y6
-	VMAXPD       Y6, Y2, Y6
-	VMOVUPS      Y6, 32(R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSD 8(BX), Y5
-	VFMADD213PD  Y1, Y0, Y5
-	VMULPD       Y0, Y7, Y7
-	VFMADD231PD  (DI), Y5, Y7
-	VFMADD231PD  (R9), Y3, Y7
-	VFMADD231PD  (R10), Y4, Y7
-	VMAXPD       Y7, Y2, Y7
-	VMOVUPS      Y7, (R8)
-	VMULPD       Y0, Y8, Y8
-	VFMADD231PD  32(DI), Y5, Y8
-	VFMADD231PD  32(R9), Y3, Y8
-	VFMADD231PD  32(R10), Y4, Y8
-	VMAXPD       Y8, Y2, Y8
-	VMOVUPS      Y8, 32(R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSD 16(BX), Y5
-	VFMADD213PD  Y1, Y0, Y5
-	VMULPD       Y0, Y9, Y9
-	VFMADD231PD  (DI), Y5, Y9
-	VFMADD231PD  (R9), Y3, Y9
-	VFMADD231PD  (R10), Y4, Y9
-	VMAXPD       Y9, Y2, Y9
-	VMOVUPS      Y9, (R8)
-	VMULPD       Y0, Y10, Y10
-	VFMADD231PD  32(DI), Y5, Y10
-	VFMADD231PD  32(R9), Y3, Y10
-	VFMADD231PD  32(R10), Y4, Y10
-	VMAXPD       Y10, Y2, Y10
-	VMOVUPS      Y10, 32(R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSD 24(BX), Y5
-	VFMADD213PD  Y1, Y0, Y5
-	VMULPD       Y0, Y11, Y11
-	VFMADD231PD  (DI), Y5, Y11
-	VFMADD231PD  (R9), Y3, Y11
-	VFMADD231PD  (R10), Y4, Y11
-	VMAXPD       Y11, Y2, Y11
-	VMOVUPS      Y11, (R8)
-	VMULPD       Y0, Y12, Y12
-	VFMADD231PD  32(DI), Y5, Y12
-	VFMADD231PD  32(R9), Y3, Y12
-	VFMADD231PD  32(R10), Y4, Y12
-	VMAXPD       Y12, Y2, Y12
-	VMOVUPS      Y12, 32(R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VXORPS       Y5, Y5, Y5
-	VXORPS       Y6, Y6, Y6
-	VXORPS       Y7, Y7, Y7
-	VXORPS       Y8, Y8, Y8
-	VXORPS       Y9, Y9, Y9
-	VXORPS       Y10, Y10, Y10
-	VXORPS       Y11, Y11, Y11
-	VXORPS       Y12, Y12, Y12
-	MOVL         (AX), R12
-	CMPL         R12, 4(AX)
-	JEQ          skip17
+skip31:
+	VMULPD         Y0, Y2, Y2
+	VMULPD         Y0, Y3, Y3
+	VMULPD         Y0, Y4, Y4
+	VMULPD         Y0, Y5, Y5
+	VMULPD         Y0, Y6, Y6
+	VMULPD         Y0, Y7, Y7
+	VMULPD         Y0, Y8, Y8
+	VMULPD         Y0, Y9, Y9
+	TESTQ          DI, DI
+	JEQ            skip32
+	VBROADCASTF128 (BX), Y10
+	VPERMILPD      $0x00, Y10, Y11
+	VFMADD213PD    Y1, Y0, Y11
+	VFMADD231PD    (DI), Y11, Y2
+	VFMADD231PD    32(DI), Y11, Y3
+	ADDQ           R11, DI
+	VPERMILPD      $0xff, Y10, Y10
+	VFMADD213PD    Y1, Y0, Y10
+	VFMADD231PD    (DI), Y10, Y4
+	VFMADD231PD    32(DI), Y10, Y5
+	ADDQ           R11, DI
+	VBROADCASTF128 16(BX), Y10
+	VPERMILPD      $0x00, Y10, Y11
+	VFMADD213PD    Y1, Y0, Y11
+	VFMADD231PD    (DI), Y11, Y6
+	VFMADD231PD    32(DI), Y11, Y7
+	ADDQ           R11, DI
+	VPERMILPD      $0xff, Y10, Y10
+	VFMADD213PD    Y1, Y0, Y10
+	VFMADD231PD    (DI), Y10, Y8
+	VFMADD231PD    32(DI), Y10, Y9
+	ADDQ           R11, DI
 
-entry16:
-	VBROADCASTSD 32(DX)(R12*8), Y13
-	MOVL         16(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PD  (SI)(R13*1), Y13, Y5
-	VFMADD231PD  32(SI)(R13*1), Y13, Y6
-	VBROADCASTSD 40(DX)(R12*8), Y13
-	MOVL         20(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PD  (SI)(R13*1), Y13, Y7
-	VFMADD231PD  32(SI)(R13*1), Y13, Y8
-	VBROADCASTSD 48(DX)(R12*8), Y13
-	MOVL         24(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PD  (SI)(R13*1), Y13, Y9
-	VFMADD231PD  32(SI)(R13*1), Y13, Y10
-	VBROADCASTSD 56(DX)(R12*8), Y13
-	MOVL         28(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PD  (SI)(R13*1), Y13, Y11
-	VFMADD231PD  32(SI)(R13*1), Y13, Y12
-	ADDQ         $+8, R12
-	CMPL         R12, 4(AX)
-	JNE          entry16
+skip32:
+	TESTQ        R9, R9
+	JEQ          skip33
+	VBROADCASTSD firstGain+136(FP), Y10
+	MOVQ         firstStride+104(FP), R12
+	VFMADD231PD  (R9), Y10, Y2
+	VFMADD231PD  32(R9), Y10, Y3
+	ADDQ         R12, R9
+	VFMADD231PD  (R9), Y10, Y4
+	VFMADD231PD  32(R9), Y10, Y5
+	ADDQ         R12, R9
+	VFMADD231PD  (R9), Y10, Y6
+	VFMADD231PD  32(R9), Y10, Y7
+	ADDQ         R12, R9
+	VFMADD231PD  (R9), Y10, Y8
+	VFMADD231PD  32(R9), Y10, Y9
+	ADDQ         R12, R9
 
-skip17:
-	VBROADCASTSD 32(BX), Y13
-	VFMADD213PD  Y1, Y0, Y13
-	VMULPD       Y0, Y5, Y5
-	VFMADD231PD  (DI), Y13, Y5
-	VFMADD231PD  (R9), Y3, Y5
-	VFMADD231PD  (R10), Y4, Y5
-	VMAXPD       Y5, Y2, Y5
-	VMOVUPS      Y5, (R8)
-	VMULPD       Y0, Y6, Y6
-	VFMADD231PD  32(DI), Y13, Y6
-	VFMADD231PD  32(R9), Y3, Y6
-	VFMADD231PD  32(R10), Y4, Y6
-	VMAXPD       Y6, Y2, Y6
-	VMOVUPS      Y6, 32(R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSD 40(BX), Y5
-	VFMADD213PD  Y1, Y0, Y5
-	VMULPD       Y0, Y7, Y7
-	VFMADD231PD  (DI), Y5, Y7
-	VFMADD231PD  (R9), Y3, Y7
-	VFMADD231PD  (R10), Y4, Y7
-	VMAXPD       Y7, Y2, Y7
-	VMOVUPS      Y7, (R8)
-	VMULPD       Y0, Y8, Y8
-	VFMADD231PD  32(DI), Y5, Y8
-	VFMADD231PD  32(R9), Y3, Y8
-	VFMADD231PD  32(R10), Y4, Y8
-	VMAXPD       Y8, Y2, Y8
-	VMOVUPS      Y8, 32(R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSD 48(BX), Y5
-	VFMADD213PD  Y1, Y0, Y5
-	VMULPD       Y0, Y9, Y9
-	VFMADD231PD  (DI), Y5, Y9
-	VFMADD231PD  (R9), Y3, Y9
-	VFMADD231PD  (R10), Y4, Y9
-	VMAXPD       Y9, Y2, Y9
-	VMOVUPS      Y9, (R8)
-	VMULPD       Y0, Y10, Y10
-	VFMADD231PD  32(DI), Y5, Y10
-	VFMADD231PD  32(R9), Y3, Y10
-	VFMADD231PD  32(R10), Y4, Y10
-	VMAXPD       Y10, Y2, Y10
-	VMOVUPS      Y10, 32(R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSD 56(BX), Y5
-	VFMADD213PD  Y1, Y0, Y5
-	VMULPD       Y0, Y11, Y11
-	VFMADD231PD  (DI), Y5, Y11
-	VFMADD231PD  (R9), Y3, Y11
-	VFMADD231PD  (R10), Y4, Y11
-	VMAXPD       Y11, Y2, Y11
-	VMOVUPS      Y11, (R8)
-	VMULPD       Y0, Y12, Y12
-	VFMADD231PD  32(DI), Y5, Y12
-	VFMADD231PD  32(R9), Y3, Y12
-	VFMADD231PD  32(R10), Y4, Y12
-	VMAXPD       Y12, Y2, Y12
-	VMOVUPS      Y12, 32(R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	ADDQ         $+4, AX
-	ADDQ         $+64, BX
-	DECQ         slices+0(FP)
-	JNE          slice13
-	JMP          done1
+skip33:
+	TESTQ        R10, R10
+	JEQ          skip34
+	VBROADCASTSD secondGain+144(FP), Y10
+	MOVQ         secondStride+112(FP), R12
+	VFMADD231PD  (R10), Y10, Y2
+	VFMADD231PD  32(R10), Y10, Y3
+	ADDQ         R12, R10
+	VFMADD231PD  (R10), Y10, Y4
+	VFMADD231PD  32(R10), Y10, Y5
+	ADDQ         R12, R10
+	VFMADD231PD  (R10), Y10, Y6
+	VFMADD231PD  32(R10), Y10, Y7
+	ADDQ         R12, R10
+	VFMADD231PD  (R10), Y10, Y8
+	VFMADD231PD  32(R10), Y10, Y9
+	ADDQ         R12, R10
 
-skip12:
+skip34:
+	CMPB   rectify+152(FP), $0x00
+	JEQ    skip35
+	VXORPS Y10, Y10, Y10
+	VMAXPD Y2, Y10, Y2
+	VMAXPD Y3, Y10, Y3
+	VMAXPD Y4, Y10, Y4
+	VMAXPD Y5, Y10, Y5
+	VMAXPD Y6, Y10, Y6
+	VMAXPD Y7, Y10, Y7
+	VMAXPD Y8, Y10, Y8
+	VMAXPD Y9, Y10, Y9
+
+skip35:
+	MOVQ    dstStride+96(FP), R12
+	VMOVUPS Y2, (R8)
+	VMOVUPS Y3, 32(R8)
+	ADDQ    R12, R8
+	VMOVUPS Y4, (R8)
+	VMOVUPS Y5, 32(R8)
+	ADDQ    R12, R8
+	VMOVUPS Y6, (R8)
+	VMOVUPS Y7, 32(R8)
+	ADDQ    R12, R8
+	VMOVUPS Y8, (R8)
+	VMOVUPS Y9, 32(R8)
+	ADDQ    R12, R8
+	VXORPS  Y2, Y2, Y2
+	VXORPS  Y3, Y3, Y3
+	VXORPS  Y4, Y4, Y4
+	VXORPS  Y5, Y5, Y5
+	VXORPS  Y6, Y6, Y6
+	VXORPS  Y7, Y7, Y7
+	VXORPS  Y8, Y8, Y8
+	VXORPS  Y9, Y9, Y9
+	MOVL    (AX), R12
+	MOVL    4(AX), R13
+	CMPQ    R12, R13
+	JEQ     skip37
+
+entry36:
+	MOVQ           16(CX)(R12*4), R15
+	MOVL           R15, R14
+	VBROADCASTF128 32(DX)(R12*8), Y10
+	VPERMILPD      $0x00, Y10, Y11
+	IMULQ          R11, R14
+	VFMADD231PD    (SI)(R14*1), Y11, Y2
+	VFMADD231PD    32(SI)(R14*1), Y11, Y3
+	SHRQ           $0x20, R15
+	VPERMILPD      $0xff, Y10, Y10
+	IMULQ          R11, R15
+	VFMADD231PD    (SI)(R15*1), Y10, Y4
+	VFMADD231PD    32(SI)(R15*1), Y10, Y5
+	MOVQ           24(CX)(R12*4), R15
+	MOVL           R15, R14
+	VBROADCASTF128 48(DX)(R12*8), Y10
+	VPERMILPD      $0x00, Y10, Y11
+	IMULQ          R11, R14
+	VFMADD231PD    (SI)(R14*1), Y11, Y6
+	VFMADD231PD    32(SI)(R14*1), Y11, Y7
+	SHRQ           $0x20, R15
+	VPERMILPD      $0xff, Y10, Y10
+	IMULQ          R11, R15
+	VFMADD231PD    (SI)(R15*1), Y10, Y8
+	VFMADD231PD    32(SI)(R15*1), Y10, Y9
+	ADDQ           $+8, R12
+	CMPQ           R12, R13
+	JNE            entry36
+
+skip37:
+	VMULPD         Y0, Y2, Y2
+	VMULPD         Y0, Y3, Y3
+	VMULPD         Y0, Y4, Y4
+	VMULPD         Y0, Y5, Y5
+	VMULPD         Y0, Y6, Y6
+	VMULPD         Y0, Y7, Y7
+	VMULPD         Y0, Y8, Y8
+	VMULPD         Y0, Y9, Y9
+	TESTQ          DI, DI
+	JEQ            skip38
+	VBROADCASTF128 32(BX), Y10
+	VPERMILPD      $0x00, Y10, Y11
+	VFMADD213PD    Y1, Y0, Y11
+	VFMADD231PD    (DI), Y11, Y2
+	VFMADD231PD    32(DI), Y11, Y3
+	ADDQ           R11, DI
+	VPERMILPD      $0xff, Y10, Y10
+	VFMADD213PD    Y1, Y0, Y10
+	VFMADD231PD    (DI), Y10, Y4
+	VFMADD231PD    32(DI), Y10, Y5
+	ADDQ           R11, DI
+	VBROADCASTF128 48(BX), Y10
+	VPERMILPD      $0x00, Y10, Y11
+	VFMADD213PD    Y1, Y0, Y11
+	VFMADD231PD    (DI), Y11, Y6
+	VFMADD231PD    32(DI), Y11, Y7
+	ADDQ           R11, DI
+	VPERMILPD      $0xff, Y10, Y10
+	VFMADD213PD    Y1, Y0, Y10
+	VFMADD231PD    (DI), Y10, Y8
+	VFMADD231PD    32(DI), Y10, Y9
+	ADDQ           R11, DI
+
+skip38:
+	TESTQ        R9, R9
+	JEQ          skip39
+	VBROADCASTSD firstGain+136(FP), Y10
+	MOVQ         firstStride+104(FP), R12
+	VFMADD231PD  (R9), Y10, Y2
+	VFMADD231PD  32(R9), Y10, Y3
+	ADDQ         R12, R9
+	VFMADD231PD  (R9), Y10, Y4
+	VFMADD231PD  32(R9), Y10, Y5
+	ADDQ         R12, R9
+	VFMADD231PD  (R9), Y10, Y6
+	VFMADD231PD  32(R9), Y10, Y7
+	ADDQ         R12, R9
+	VFMADD231PD  (R9), Y10, Y8
+	VFMADD231PD  32(R9), Y10, Y9
+	ADDQ         R12, R9
+
+skip39:
+	TESTQ        R10, R10
+	JEQ          skip40
+	VBROADCASTSD secondGain+144(FP), Y10
+	MOVQ         secondStride+112(FP), R12
+	VFMADD231PD  (R10), Y10, Y2
+	VFMADD231PD  32(R10), Y10, Y3
+	ADDQ         R12, R10
+	VFMADD231PD  (R10), Y10, Y4
+	VFMADD231PD  32(R10), Y10, Y5
+	ADDQ         R12, R10
+	VFMADD231PD  (R10), Y10, Y6
+	VFMADD231PD  32(R10), Y10, Y7
+	ADDQ         R12, R10
+	VFMADD231PD  (R10), Y10, Y8
+	VFMADD231PD  32(R10), Y10, Y9
+	ADDQ         R12, R10
+
+skip40:
+	CMPB   rectify+152(FP), $0x00
+	JEQ    skip41
+	VXORPS Y10, Y10, Y10
+	VMAXPD Y2, Y10, Y2
+	VMAXPD Y3, Y10, Y3
+	VMAXPD Y4, Y10, Y4
+	VMAXPD Y5, Y10, Y5
+	VMAXPD Y6, Y10, Y6
+	VMAXPD Y7, Y10, Y7
+	VMAXPD Y8, Y10, Y8
+	VMAXPD Y9, Y10, Y9
+
+skip41:
+	MOVQ    dstStride+96(FP), R12
+	VMOVUPS Y2, (R8)
+	VMOVUPS Y3, 32(R8)
+	ADDQ    R12, R8
+	VMOVUPS Y4, (R8)
+	VMOVUPS Y5, 32(R8)
+	ADDQ    R12, R8
+	VMOVUPS Y6, (R8)
+	VMOVUPS Y7, 32(R8)
+	ADDQ    R12, R8
+	VMOVUPS Y8, (R8)
+	VMOVUPS Y9, 32(R8)
+	ADDQ    R12, R8
+	ADDQ    $+4, AX
+	ADDQ    $+64, BX
+	DECQ    slices+0(FP)
+	JNE     slice29
+	JMP     done1
+
+skip28:
 	CMPQ width+8(FP), $+32
-	JNE  skip18
+	JNE  skip42
 
-slice19:
+slice43:
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
 	VXORPS Y5, Y5, Y5
 	VXORPS Y6, Y6, Y6
 	VXORPS Y7, Y7, Y7
 	VXORPS Y8, Y8, Y8
 	VXORPS Y9, Y9, Y9
-	VXORPS Y10, Y10, Y10
-	VXORPS Y11, Y11, Y11
-	VXORPS Y12, Y12, Y12
 	MOVL   (AX), R12
-	CMPL   R12, 4(AX)
-	JEQ    skip21
+	MOVL   4(AX), R13
+	CMPQ   R12, R13
+	JEQ    skip45
 
-entry20:
-	VBROADCASTSD (DX)(R12*8), Y13
-	MOVL         (CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PD  (SI)(R13*1), Y13, Y5
-	VBROADCASTSD 8(DX)(R12*8), Y13
-	MOVL         4(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PD  (SI)(R13*1), Y13, Y6
-	VBROADCASTSD 16(DX)(R12*8), Y13
-	MOVL         8(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PD  (SI)(R13*1), Y13, Y7
-	VBROADCASTSD 24(DX)(R12*8), Y13
-	MOVL         12(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PD  (SI)(R13*1), Y13, Y8
-	VBROADCASTSD 32(DX)(R12*8), Y13
-	MOVL         16(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PD  (SI)(R13*1), Y13, Y9
-	VBROADCASTSD 40(DX)(R12*8), Y13
-	MOVL         20(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PD  (SI)(R13*1), Y13, Y10
-	VBROADCASTSD 48(DX)(R12*8), Y13
-	MOVL         24(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PD  (SI)(R13*1), Y13, Y11
-	VBROADCASTSD 56(DX)(R12*8), Y13
-	MOVL         28(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PD  (SI)(R13*1), Y13, Y12
-	ADDQ         $+8, R12
-	CMPL         R12, 4(AX)
-	JNE          entry20
+entry44:
+	MOVQ           (CX)(R12*4), R15
+	MOVL           R15, R14
+	VBROADCASTF128 (DX)(R12*8), Y10
+	VPERMILPD      $0x00, Y10, Y11
+	IMULQ          R11, R14
+	VFMADD231PD    (SI)(R14*1), Y11, Y2
+	SHRQ           $0x20, R15
+	VPERMILPD      $0xff, Y10, Y10
+	IMULQ          R11, R15
+	VFMADD231PD    (SI)(R15*1), Y10, Y3
+	MOVQ           8(CX)(R12*4), R15
+	MOVL           R15, R14
+	VBROADCASTF128 16(DX)(R12*8), Y10
+	VPERMILPD      $0x00, Y10, Y11
+	IMULQ          R11, R14
+	VFMADD231PD    (SI)(R14*1), Y11, Y4
+	SHRQ           $0x20, R15
+	VPERMILPD      $0xff, Y10, Y10
+	IMULQ          R11, R15
+	VFMADD231PD    (SI)(R15*1), Y10, Y5
+	MOVQ           16(CX)(R12*4), R15
+	MOVL           R15, R14
+	VBROADCASTF128 32(DX)(R12*8), Y10
+	VPERMILPD      $0x00, Y10, Y11
+	IMULQ          R11, R14
+	VFMADD231PD    (SI)(R14*1), Y11, Y6
+	SHRQ           $0x20, R15
+	VPERMILPD      $0xff, Y10, Y10
+	IMULQ          R11, R15
+	VFMADD231PD    (SI)(R15*1), Y10, Y7
+	MOVQ           24(CX)(R12*4), R15
+	MOVL           R15, R14
+	VBROADCASTF128 48(DX)(R12*8), Y10
+	VPERMILPD      $0x00, Y10, Y11
+	IMULQ          R11, R14
+	VFMADD231PD    (SI)(R14*1), Y11, Y8
+	SHRQ           $0x20, R15
+	VPERMILPD      $0xff, Y10, Y10
+	IMULQ          R11, R15
+	VFMADD231PD    (SI)(R15*1), Y10, Y9
+	ADDQ           $+8, R12
+	CMPQ           R12, R13
+	JNE            entry44
 
-skip21:
-	VBROADCASTSD (BX), Y13
-	VFMADD213PD  Y1, Y0, Y13
-	VMULPD       Y0, Y5, Y5
-	VFMADD231PD  (DI), Y13, Y5
-	VFMADD231PD  (R9), Y3, Y5
-	VFMADD231PD  (R10), Y4, Y5
-	VMAXPD       Y5, Y2, Y5
-	VMOVUPS      Y5, (R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSD 8(BX), Y5
-	VFMADD213PD  Y1, Y0, Y5
-	VMULPD       Y0, Y6, Y6
-	VFMADD231PD  (DI), Y5, Y6
-	VFMADD231PD  (R9), Y3, Y6
-	VFMADD231PD  (R10), Y4, Y6
-	VMAXPD       Y6, Y2, Y6
-	VMOVUPS      Y6, (R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSD 16(BX), Y5
-	VFMADD213PD  Y1, Y0, Y5
-	VMULPD       Y0, Y7, Y7
-	VFMADD231PD  (DI), Y5, Y7
-	VFMADD231PD  (R9), Y3, Y7
-	VFMADD231PD  (R10), Y4, Y7
-	VMAXPD       Y7, Y2, Y7
-	VMOVUPS      Y7, (R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSD 24(BX), Y5
-	VFMADD213PD  Y1, Y0, Y5
-	VMULPD       Y0, Y8, Y8
-	VFMADD231PD  (DI), Y5, Y8
-	VFMADD231PD  (R9), Y3, Y8
-	VFMADD231PD  (R10), Y4, Y8
-	VMAXPD       Y8, Y2, Y8
-	VMOVUPS      Y8, (R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSD 32(BX), Y5
-	VFMADD213PD  Y1, Y0, Y5
-	VMULPD       Y0, Y9, Y9
-	VFMADD231PD  (DI), Y5, Y9
-	VFMADD231PD  (R9), Y3, Y9
-	VFMADD231PD  (R10), Y4, Y9
-	VMAXPD       Y9, Y2, Y9
-	VMOVUPS      Y9, (R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSD 40(BX), Y5
-	VFMADD213PD  Y1, Y0, Y5
-	VMULPD       Y0, Y10, Y10
-	VFMADD231PD  (DI), Y5, Y10
-	VFMADD231PD  (R9), Y3, Y10
-	VFMADD231PD  (R10), Y4, Y10
-	VMAXPD       Y10, Y2, Y10
-	VMOVUPS      Y10, (R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSD 48(BX), Y5
-	VFMADD213PD  Y1, Y0, Y5
-	VMULPD       Y0, Y11, Y11
-	VFMADD231PD  (DI), Y5, Y11
-	VFMADD231PD  (R9), Y3, Y11
-	VFMADD231PD  (R10), Y4, Y11
-	VMAXPD       Y11, Y2, Y11
-	VMOVUPS      Y11, (R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSD 56(BX), Y5
-	VFMADD213PD  Y1, Y0, Y5
-	VMULPD       Y0, Y12, Y12
-	VFMADD231PD  (DI), Y5, Y12
-	VFMADD231PD  (R9), Y3, Y12
-	VFMADD231PD  (R10), Y4, Y12
-	VMAXPD       Y12, Y2, Y12
-	VMOVUPS      Y12, (R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	ADDQ         $+4, AX
-	ADDQ         $+64, BX
-	DECQ         slices+0(FP)
-	JNE          slice19
-	JMP          done1
+skip45:
+	VMULPD         Y0, Y2, Y2
+	VMULPD         Y0, Y3, Y3
+	VMULPD         Y0, Y4, Y4
+	VMULPD         Y0, Y5, Y5
+	VMULPD         Y0, Y6, Y6
+	VMULPD         Y0, Y7, Y7
+	VMULPD         Y0, Y8, Y8
+	VMULPD         Y0, Y9, Y9
+	TESTQ          DI, DI
+	JEQ            skip46
+	VBROADCASTF128 (BX), Y10
+	VPERMILPD      $0x00, Y10, Y11
+	VFMADD213PD    Y1, Y0, Y11
+	VFMADD231PD    (DI), Y11, Y2
+	ADDQ           R11, DI
+	VPERMILPD      $0xff, Y10, Y10
+	VFMADD213PD    Y1, Y0, Y10
+	VFMADD231PD    (DI), Y10, Y3
+	ADDQ           R11, DI
+	VBROADCASTF128 16(BX), Y10
+	VPERMILPD      $0x00, Y10, Y11
+	VFMADD213PD    Y1, Y0, Y11
+	VFMADD231PD    (DI), Y11, Y4
+	ADDQ           R11, DI
+	VPERMILPD      $0xff, Y10, Y10
+	VFMADD213PD    Y1, Y0, Y10
+	VFMADD231PD    (DI), Y10, Y5
+	ADDQ           R11, DI
+	VBROADCASTF128 32(BX), Y10
+	VPERMILPD      $0x00, Y10, Y11
+	VFMADD213PD    Y1, Y0, Y11
+	VFMADD231PD    (DI), Y11, Y6
+	ADDQ           R11, DI
+	VPERMILPD      $0xff, Y10, Y10
+	VFMADD213PD    Y1, Y0, Y10
+	VFMADD231PD    (DI), Y10, Y7
+	ADDQ           R11, DI
+	VBROADCASTF128 48(BX), Y10
+	VPERMILPD      $0x00, Y10, Y11
+	VFMADD213PD    Y1, Y0, Y11
+	VFMADD231PD    (DI), Y11, Y8
+	ADDQ           R11, DI
+	VPERMILPD      $0xff, Y10, Y10
+	VFMADD213PD    Y1, Y0, Y10
+	VFMADD231PD    (DI), Y10, Y9
+	ADDQ           R11, DI
 
-skip18:
+skip46:
+	TESTQ        R9, R9
+	JEQ          skip47
+	VBROADCASTSD firstGain+136(FP), Y10
+	MOVQ         firstStride+104(FP), R12
+	VFMADD231PD  (R9), Y10, Y2
+	ADDQ         R12, R9
+	VFMADD231PD  (R9), Y10, Y3
+	ADDQ         R12, R9
+	VFMADD231PD  (R9), Y10, Y4
+	ADDQ         R12, R9
+	VFMADD231PD  (R9), Y10, Y5
+	ADDQ         R12, R9
+	VFMADD231PD  (R9), Y10, Y6
+	ADDQ         R12, R9
+	VFMADD231PD  (R9), Y10, Y7
+	ADDQ         R12, R9
+	VFMADD231PD  (R9), Y10, Y8
+	ADDQ         R12, R9
+	VFMADD231PD  (R9), Y10, Y9
+	ADDQ         R12, R9
+
+skip47:
+	TESTQ        R10, R10
+	JEQ          skip48
+	VBROADCASTSD secondGain+144(FP), Y10
+	MOVQ         secondStride+112(FP), R12
+	VFMADD231PD  (R10), Y10, Y2
+	ADDQ         R12, R10
+	VFMADD231PD  (R10), Y10, Y3
+	ADDQ         R12, R10
+	VFMADD231PD  (R10), Y10, Y4
+	ADDQ         R12, R10
+	VFMADD231PD  (R10), Y10, Y5
+	ADDQ         R12, R10
+	VFMADD231PD  (R10), Y10, Y6
+	ADDQ         R12, R10
+	VFMADD231PD  (R10), Y10, Y7
+	ADDQ         R12, R10
+	VFMADD231PD  (R10), Y10, Y8
+	ADDQ         R12, R10
+	VFMADD231PD  (R10), Y10, Y9
+	ADDQ         R12, R10
+
+skip48:
+	CMPB   rectify+152(FP), $0x00
+	JEQ    skip49
+	VXORPS Y10, Y10, Y10
+	VMAXPD Y2, Y10, Y2
+	VMAXPD Y3, Y10, Y3
+	VMAXPD Y4, Y10, Y4
+	VMAXPD Y5, Y10, Y5
+	VMAXPD Y6, Y10, Y6
+	VMAXPD Y7, Y10, Y7
+	VMAXPD Y8, Y10, Y8
+	VMAXPD Y9, Y10, Y9
+
+skip49:
+	MOVQ    dstStride+96(FP), R12
+	VMOVUPS Y2, (R8)
+	ADDQ    R12, R8
+	VMOVUPS Y3, (R8)
+	ADDQ    R12, R8
+	VMOVUPS Y4, (R8)
+	ADDQ    R12, R8
+	VMOVUPS Y5, (R8)
+	ADDQ    R12, R8
+	VMOVUPS Y6, (R8)
+	ADDQ    R12, R8
+	VMOVUPS Y7, (R8)
+	ADDQ    R12, R8
+	VMOVUPS Y8, (R8)
+	ADDQ    R12, R8
+	VMOVUPS Y9, (R8)
+	ADDQ    R12, R8
+	ADDQ    $+4, AX
+	ADDQ    $+64, BX
+	DECQ    slices+0(FP)
+	JNE     slice43
+	JMP     done1
+
+skip42:
 	CMPQ width+8(FP), $+16
-	JNE  skip22
+	JNE  skip50
 
-slice23:
+slice51:
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
 	VXORPS Y5, Y5, Y5
 	VXORPS Y6, Y6, Y6
 	VXORPS Y7, Y7, Y7
 	VXORPS Y8, Y8, Y8
 	VXORPS Y9, Y9, Y9
-	VXORPS Y10, Y10, Y10
-	VXORPS Y11, Y11, Y11
-	VXORPS Y12, Y12, Y12
 	MOVL   (AX), R12
-	CMPL   R12, 4(AX)
-	JEQ    skip25
+	MOVL   4(AX), R13
+	CMPQ   R12, R13
+	JEQ    skip53
 
-entry24:
-	VBROADCASTSD (DX)(R12*8), Y13
-	MOVL         (CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PD  (SI)(R13*1), X13, X5
-	VBROADCASTSD 8(DX)(R12*8), Y13
-	MOVL         4(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PD  (SI)(R13*1), X13, X6
-	VBROADCASTSD 16(DX)(R12*8), Y13
-	MOVL         8(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PD  (SI)(R13*1), X13, X7
-	VBROADCASTSD 24(DX)(R12*8), Y13
-	MOVL         12(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PD  (SI)(R13*1), X13, X8
-	VBROADCASTSD 32(DX)(R12*8), Y13
-	MOVL         16(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PD  (SI)(R13*1), X13, X9
-	VBROADCASTSD 40(DX)(R12*8), Y13
-	MOVL         20(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PD  (SI)(R13*1), X13, X10
-	VBROADCASTSD 48(DX)(R12*8), Y13
-	MOVL         24(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PD  (SI)(R13*1), X13, X11
-	VBROADCASTSD 56(DX)(R12*8), Y13
-	MOVL         28(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PD  (SI)(R13*1), X13, X12
-	ADDQ         $+8, R12
-	CMPL         R12, 4(AX)
-	JNE          entry24
+entry52:
+	MOVQ           (CX)(R12*4), R15
+	MOVL           R15, R14
+	VBROADCASTF128 (DX)(R12*8), Y10
+	VPERMILPD      $0x00, X10, X11
+	IMULQ          R11, R14
+	VFMADD231PD    (SI)(R14*1), X11, X2
+	SHRQ           $0x20, R15
+	VPERMILPD      $0xff, X10, X10
+	IMULQ          R11, R15
+	VFMADD231PD    (SI)(R15*1), X10, X3
+	MOVQ           8(CX)(R12*4), R15
+	MOVL           R15, R14
+	VBROADCASTF128 16(DX)(R12*8), Y10
+	VPERMILPD      $0x00, X10, X11
+	IMULQ          R11, R14
+	VFMADD231PD    (SI)(R14*1), X11, X4
+	SHRQ           $0x20, R15
+	VPERMILPD      $0xff, X10, X10
+	IMULQ          R11, R15
+	VFMADD231PD    (SI)(R15*1), X10, X5
+	MOVQ           16(CX)(R12*4), R15
+	MOVL           R15, R14
+	VBROADCASTF128 32(DX)(R12*8), Y10
+	VPERMILPD      $0x00, X10, X11
+	IMULQ          R11, R14
+	VFMADD231PD    (SI)(R14*1), X11, X6
+	SHRQ           $0x20, R15
+	VPERMILPD      $0xff, X10, X10
+	IMULQ          R11, R15
+	VFMADD231PD    (SI)(R15*1), X10, X7
+	MOVQ           24(CX)(R12*4), R15
+	MOVL           R15, R14
+	VBROADCASTF128 48(DX)(R12*8), Y10
+	VPERMILPD      $0x00, X10, X11
+	IMULQ          R11, R14
+	VFMADD231PD    (SI)(R14*1), X11, X8
+	SHRQ           $0x20, R15
+	VPERMILPD      $0xff, X10, X10
+	IMULQ          R11, R15
+	VFMADD231PD    (SI)(R15*1), X10, X9
+	ADDQ           $+8, R12
+	CMPQ           R12, R13
+	JNE            entry52
 
-skip25:
-	VBROADCASTSD (BX), Y13
-	VFMADD213PD  X1, X0, X13
-	VMULPD       X0, X5, X5
-	VFMADD231PD  (DI), X13, X5
-	VFMADD231PD  (R9), X3, X5
-	VFMADD231PD  (R10), X4, X5
-	VMAXPD       X5, X2, X5
-	VMOVUPS      X5, (R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSD 8(BX), Y5
-	VFMADD213PD  X1, X0, X5
-	VMULPD       X0, X6, X6
-	VFMADD231PD  (DI), X5, X6
-	VFMADD231PD  (R9), X3, X6
-	VFMADD231PD  (R10), X4, X6
-	VMAXPD       X6, X2, X6
-	VMOVUPS      X6, (R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSD 16(BX), Y5
-	VFMADD213PD  X1, X0, X5
-	VMULPD       X0, X7, X7
-	VFMADD231PD  (DI), X5, X7
-	VFMADD231PD  (R9), X3, X7
-	VFMADD231PD  (R10), X4, X7
-	VMAXPD       X7, X2, X7
-	VMOVUPS      X7, (R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSD 24(BX), Y5
-	VFMADD213PD  X1, X0, X5
-	VMULPD       X0, X8, X8
-	VFMADD231PD  (DI), X5, X8
-	VFMADD231PD  (R9), X3, X8
-	VFMADD231PD  (R10), X4, X8
-	VMAXPD       X8, X2, X8
-	VMOVUPS      X8, (R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSD 32(BX), Y5
-	VFMADD213PD  X1, X0, X5
-	VMULPD       X0, X9, X9
-	VFMADD231PD  (DI), X5, X9
-	VFMADD231PD  (R9), X3, X9
-	VFMADD231PD  (R10), X4, X9
-	VMAXPD       X9, X2, X9
-	VMOVUPS      X9, (R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSD 40(BX), Y5
-	VFMADD213PD  X1, X0, X5
-	VMULPD       X0, X10, X10
-	VFMADD231PD  (DI), X5, X10
-	VFMADD231PD  (R9), X3, X10
-	VFMADD231PD  (R10), X4, X10
-	VMAXPD       X10, X2, X10
-	VMOVUPS      X10, (R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSD 48(BX), Y5
-	VFMADD213PD  X1, X0, X5
-	VMULPD       X0, X11, X11
-	VFMADD231PD  (DI), X5, X11
-	VFMADD231PD  (R9), X3, X11
-	VFMADD231PD  (R10), X4, X11
-	VMAXPD       X11, X2, X11
-	VMOVUPS      X11, (R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSD 56(BX), Y5
-	VFMADD213PD  X1, X0, X5
-	VMULPD       X0, X12, X12
-	VFMADD231PD  (DI), X5, X12
-	VFMADD231PD  (R9), X3, X12
-	VFMADD231PD  (R10), X4, X12
-	VMAXPD       X12, X2, X12
-	VMOVUPS      X12, (R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	ADDQ         $+4, AX
-	ADDQ         $+64, BX
-	DECQ         slices+0(FP)
-	JNE          slice23
-	JMP          done1
+skip53:
+	VMULPD         X0, X2, X2
+	VMULPD         X0, X3, X3
+	VMULPD         X0, X4, X4
+	VMULPD         X0, X5, X5
+	VMULPD         X0, X6, X6
+	VMULPD         X0, X7, X7
+	VMULPD         X0, X8, X8
+	VMULPD         X0, X9, X9
+	TESTQ          DI, DI
+	JEQ            skip54
+	VBROADCASTF128 (BX), Y10
+	VPERMILPD      $0x00, X10, X11
+	VFMADD213PD    X1, X0, X11
+	VFMADD231PD    (DI), X11, X2
+	ADDQ           R11, DI
+	VPERMILPD      $0xff, X10, X10
+	VFMADD213PD    X1, X0, X10
+	VFMADD231PD    (DI), X10, X3
+	ADDQ           R11, DI
+	VBROADCASTF128 16(BX), Y10
+	VPERMILPD      $0x00, X10, X11
+	VFMADD213PD    X1, X0, X11
+	VFMADD231PD    (DI), X11, X4
+	ADDQ           R11, DI
+	VPERMILPD      $0xff, X10, X10
+	VFMADD213PD    X1, X0, X10
+	VFMADD231PD    (DI), X10, X5
+	ADDQ           R11, DI
+	VBROADCASTF128 32(BX), Y10
+	VPERMILPD      $0x00, X10, X11
+	VFMADD213PD    X1, X0, X11
+	VFMADD231PD    (DI), X11, X6
+	ADDQ           R11, DI
+	VPERMILPD      $0xff, X10, X10
+	VFMADD213PD    X1, X0, X10
+	VFMADD231PD    (DI), X10, X7
+	ADDQ           R11, DI
+	VBROADCASTF128 48(BX), Y10
+	VPERMILPD      $0x00, X10, X11
+	VFMADD213PD    X1, X0, X11
+	VFMADD231PD    (DI), X11, X8
+	ADDQ           R11, DI
+	VPERMILPD      $0xff, X10, X10
+	VFMADD213PD    X1, X0, X10
+	VFMADD231PD    (DI), X10, X9
+	ADDQ           R11, DI
 
-skip22:
+skip54:
+	TESTQ        R9, R9
+	JEQ          skip55
+	VBROADCASTSD firstGain+136(FP), Y10
+	MOVQ         firstStride+104(FP), R12
+	VFMADD231PD  (R9), X10, X2
+	ADDQ         R12, R9
+	VFMADD231PD  (R9), X10, X3
+	ADDQ         R12, R9
+	VFMADD231PD  (R9), X10, X4
+	ADDQ         R12, R9
+	VFMADD231PD  (R9), X10, X5
+	ADDQ         R12, R9
+	VFMADD231PD  (R9), X10, X6
+	ADDQ         R12, R9
+	VFMADD231PD  (R9), X10, X7
+	ADDQ         R12, R9
+	VFMADD231PD  (R9), X10, X8
+	ADDQ         R12, R9
+	VFMADD231PD  (R9), X10, X9
+	ADDQ         R12, R9
+
+skip55:
+	TESTQ        R10, R10
+	JEQ          skip56
+	VBROADCASTSD secondGain+144(FP), Y10
+	MOVQ         secondStride+112(FP), R12
+	VFMADD231PD  (R10), X10, X2
+	ADDQ         R12, R10
+	VFMADD231PD  (R10), X10, X3
+	ADDQ         R12, R10
+	VFMADD231PD  (R10), X10, X4
+	ADDQ         R12, R10
+	VFMADD231PD  (R10), X10, X5
+	ADDQ         R12, R10
+	VFMADD231PD  (R10), X10, X6
+	ADDQ         R12, R10
+	VFMADD231PD  (R10), X10, X7
+	ADDQ         R12, R10
+	VFMADD231PD  (R10), X10, X8
+	ADDQ         R12, R10
+	VFMADD231PD  (R10), X10, X9
+	ADDQ         R12, R10
+
+skip56:
+	CMPB   rectify+152(FP), $0x00
+	JEQ    skip57
+	VXORPS Y10, Y10, Y10
+	VMAXPD X2, X10, X2
+	VMAXPD X3, X10, X3
+	VMAXPD X4, X10, X4
+	VMAXPD X5, X10, X5
+	VMAXPD X6, X10, X6
+	VMAXPD X7, X10, X7
+	VMAXPD X8, X10, X8
+	VMAXPD X9, X10, X9
+
+skip57:
+	MOVQ    dstStride+96(FP), R12
+	VMOVUPS X2, (R8)
+	ADDQ    R12, R8
+	VMOVUPS X3, (R8)
+	ADDQ    R12, R8
+	VMOVUPS X4, (R8)
+	ADDQ    R12, R8
+	VMOVUPS X5, (R8)
+	ADDQ    R12, R8
+	VMOVUPS X6, (R8)
+	ADDQ    R12, R8
+	VMOVUPS X7, (R8)
+	ADDQ    R12, R8
+	VMOVUPS X8, (R8)
+	ADDQ    R12, R8
+	VMOVUPS X9, (R8)
+	ADDQ    R12, R8
+	ADDQ    $+4, AX
+	ADDQ    $+64, BX
+	DECQ    slices+0(FP)
+	JNE     slice51
+	JMP     done1
+
+skip50:
 	MOVQ    width+8(FP), R12
 	SHRQ    $0x03, R12
 	MOVQ    R12, R13
 	LEAQ    laneMasks<>+0(SB), R12
 	NEGQ    R13
-	VMOVUPS 32(R12)(R13*8), Y5
+	VMOVUPS 32(R12)(R13*8), Y2
 
-slice26:
+slice58:
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
 	VXORPS Y6, Y6, Y6
 	VXORPS Y7, Y7, Y7
 	VXORPS Y8, Y8, Y8
 	VXORPS Y9, Y9, Y9
 	VXORPS Y10, Y10, Y10
-	VXORPS Y11, Y11, Y11
-	VXORPS Y12, Y12, Y12
-	VXORPS Y13, Y13, Y13
 	MOVL   (AX), R12
-	CMPL   R12, 4(AX)
-	JEQ    skip28
+	MOVL   4(AX), R13
+	CMPQ   R12, R13
+	JEQ    skip60
 
-entry27:
-	VBROADCASTSD (DX)(R12*8), Y14
-	MOVL         (CX)(R12*4), R13
-	IMULQ        R11, R13
-	VMASKMOVPD   (SI)(R13*1), Y5, Y15
-	VFMADD231PD  Y15, Y14, Y6
-	VBROADCASTSD 8(DX)(R12*8), Y14
-	MOVL         4(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VMASKMOVPD   (SI)(R13*1), Y5, Y15
-	VFMADD231PD  Y15, Y14, Y7
-	VBROADCASTSD 16(DX)(R12*8), Y14
-	MOVL         8(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VMASKMOVPD   (SI)(R13*1), Y5, Y15
-	VFMADD231PD  Y15, Y14, Y8
-	VBROADCASTSD 24(DX)(R12*8), Y14
-	MOVL         12(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VMASKMOVPD   (SI)(R13*1), Y5, Y15
-	VFMADD231PD  Y15, Y14, Y9
-	VBROADCASTSD 32(DX)(R12*8), Y14
-	MOVL         16(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VMASKMOVPD   (SI)(R13*1), Y5, Y15
-	VFMADD231PD  Y15, Y14, Y10
-	VBROADCASTSD 40(DX)(R12*8), Y14
-	MOVL         20(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VMASKMOVPD   (SI)(R13*1), Y5, Y15
-	VFMADD231PD  Y15, Y14, Y11
-	VBROADCASTSD 48(DX)(R12*8), Y14
-	MOVL         24(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VMASKMOVPD   (SI)(R13*1), Y5, Y15
-	VFMADD231PD  Y15, Y14, Y12
-	VBROADCASTSD 56(DX)(R12*8), Y14
-	MOVL         28(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VMASKMOVPD   (SI)(R13*1), Y5, Y15
-	VFMADD231PD  Y15, Y14, Y13
-	ADDQ         $+8, R12
-	CMPL         R12, 4(AX)
-	JNE          entry27
+entry59:
+	MOVQ           (CX)(R12*4), R15
+	MOVL           R15, R14
+	VBROADCASTF128 (DX)(R12*8), Y11
+	VPERMILPD      $0x00, Y11, Y12
+	IMULQ          R11, R14
+	VMASKMOVPD     (SI)(R14*1), Y2, Y13
+	VFMADD231PD    Y13, Y12, Y3
+	SHRQ           $0x20, R15
+	VPERMILPD      $0xff, Y11, Y11
+	IMULQ          R11, R15
+	VMASKMOVPD     (SI)(R15*1), Y2, Y12
+	VFMADD231PD    Y12, Y11, Y4
+	MOVQ           8(CX)(R12*4), R15
+	MOVL           R15, R14
+	VBROADCASTF128 16(DX)(R12*8), Y11
+	VPERMILPD      $0x00, Y11, Y12
+	IMULQ          R11, R14
+	VMASKMOVPD     (SI)(R14*1), Y2, Y13
+	VFMADD231PD    Y13, Y12, Y5
+	SHRQ           $0x20, R15
+	VPERMILPD      $0xff, Y11, Y11
+	IMULQ          R11, R15
+	VMASKMOVPD     (SI)(R15*1), Y2, Y12
+	VFMADD231PD    Y12, Y11, Y6
+	MOVQ           16(CX)(R12*4), R15
+	MOVL           R15, R14
+	VBROADCASTF128 32(DX)(R12*8), Y11
+	VPERMILPD      $0x00, Y11, Y12
+	IMULQ          R11, R14
+	VMASKMOVPD     (SI)(R14*1), Y2, Y13
+	VFMADD231PD    Y13, Y12, Y7
+	SHRQ           $0x20, R15
+	VPERMILPD      $0xff, Y11, Y11
+	IMULQ          R11, R15
+	VMASKMOVPD     (SI)(R15*1), Y2, Y12
+	VFMADD231PD    Y12, Y11, Y8
+	MOVQ           24(CX)(R12*4), R15
+	MOVL           R15, R14
+	VBROADCASTF128 48(DX)(R12*8), Y11
+	VPERMILPD      $0x00, Y11, Y12
+	IMULQ          R11, R14
+	VMASKMOVPD     (SI)(R14*1), Y2, Y13
+	VFMADD231PD    Y13, Y12, Y9
+	SHRQ           $0x20, R15
+	VPERMILPD      $0xff, Y11, Y11
+	IMULQ          R11, R15
+	VMASKMOVPD     (SI)(R15*1), Y2, Y12
+	VFMADD231PD    Y12, Y11, Y10
+	ADDQ           $+8, R12
+	CMPQ           R12, R13
+	JNE            entry59
 
-skip28:
-	VBROADCASTSD (BX), Y14
-	VFMADD213PD  Y1, Y0, Y14
-	VMULPD       Y0, Y6, Y6
-	VMASKMOVPD   (DI), Y5, Y15
-	VFMADD231PD  Y15, Y14, Y6
-	VMASKMOVPD   (R9), Y5, Y14
-	VFMADD231PD  Y14, Y3, Y6
-	VMASKMOVPD   (R10), Y5, Y14
-	VFMADD231PD  Y14, Y4, Y6
-	VMAXPD       Y6, Y2, Y6
-	VMASKMOVPD   Y6, Y5, (R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSD 8(BX), Y6
-	VFMADD213PD  Y1, Y0, Y6
-	VMULPD       Y0, Y7, Y7
-	VMASKMOVPD   (DI), Y5, Y14
-	VFMADD231PD  Y14, Y6, Y7
-	VMASKMOVPD   (R9), Y5, Y6
-	VFMADD231PD  Y6, Y3, Y7
-	VMASKMOVPD   (R10), Y5, Y6
-	VFMADD231PD  Y6, Y4, Y7
-	VMAXPD       Y7, Y2, Y7
-	VMASKMOVPD   Y7, Y5, (R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSD 16(BX), Y6
-	VFMADD213PD  Y1, Y0, Y6
-	VMULPD       Y0, Y8, Y8
-	VMASKMOVPD   (DI), Y5, Y7
-	VFMADD231PD  Y7, Y6, Y8
-	VMASKMOVPD   (R9), Y5, Y6
-	VFMADD231PD  Y6, Y3, Y8
-	VMASKMOVPD   (R10), Y5, Y6
-	VFMADD231PD  Y6, Y4, Y8
-	VMAXPD       Y8, Y2, Y8
-	VMASKMOVPD   Y8, Y5, (R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSD 24(BX), Y6
-	VFMADD213PD  Y1, Y0, Y6
-	VMULPD       Y0, Y9, Y9
-	VMASKMOVPD   (DI), Y5, Y7
-	VFMADD231PD  Y7, Y6, Y9
-	VMASKMOVPD   (R9), Y5, Y6
-	VFMADD231PD  Y6, Y3, Y9
-	VMASKMOVPD   (R10), Y5, Y6
-	VFMADD231PD  Y6, Y4, Y9
-	VMAXPD       Y9, Y2, Y9
-	VMASKMOVPD   Y9, Y5, (R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSD 32(BX), Y6
-	VFMADD213PD  Y1, Y0, Y6
-	VMULPD       Y0, Y10, Y10
-	VMASKMOVPD   (DI), Y5, Y7
-	VFMADD231PD  Y7, Y6, Y10
-	VMASKMOVPD   (R9), Y5, Y6
-	VFMADD231PD  Y6, Y3, Y10
-	VMASKMOVPD   (R10), Y5, Y6
-	VFMADD231PD  Y6, Y4, Y10
-	VMAXPD       Y10, Y2, Y10
-	VMASKMOVPD   Y10, Y5, (R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSD 40(BX), Y6
-	VFMADD213PD  Y1, Y0, Y6
-	VMULPD       Y0, Y11, Y11
-	VMASKMOVPD   (DI), Y5, Y7
-	VFMADD231PD  Y7, Y6, Y11
-	VMASKMOVPD   (R9), Y5, Y6
-	VFMADD231PD  Y6, Y3, Y11
-	VMASKMOVPD   (R10), Y5, Y6
-	VFMADD231PD  Y6, Y4, Y11
-	VMAXPD       Y11, Y2, Y11
-	VMASKMOVPD   Y11, Y5, (R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSD 48(BX), Y6
-	VFMADD213PD  Y1, Y0, Y6
-	VMULPD       Y0, Y12, Y12
-	VMASKMOVPD   (DI), Y5, Y7
-	VFMADD231PD  Y7, Y6, Y12
-	VMASKMOVPD   (R9), Y5, Y6
-	VFMADD231PD  Y6, Y3, Y12
-	VMASKMOVPD   (R10), Y5, Y6
-	VFMADD231PD  Y6, Y4, Y12
-	VMAXPD       Y12, Y2, Y12
-	VMASKMOVPD   Y12, Y5, (R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSD 56(BX), Y6
-	VFMADD213PD  Y1, Y0, Y6
-	VMULPD       Y0, Y13, Y13
-	VMASKMOVPD   (DI), Y5, Y7
-	VFMADD231PD  Y7, Y6, Y13
-	VMASKMOVPD   (R9), Y5, Y6
-	VFMADD231PD  Y6, Y3, Y13
-	VMASKMOVPD   (R10), Y5, Y6
-	VFMADD231PD  Y6, Y4, Y13
-	VMAXPD       Y13, Y2, Y13
-	VMASKMOVPD   Y13, Y5, (R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	ADDQ         $+4, AX
-	ADDQ         $+64, BX
-	DECQ         slices+0(FP)
-	JNE          slice26
+skip60:
+	VMULPD         Y0, Y3, Y3
+	VMULPD         Y0, Y4, Y4
+	VMULPD         Y0, Y5, Y5
+	VMULPD         Y0, Y6, Y6
+	VMULPD         Y0, Y7, Y7
+	VMULPD         Y0, Y8, Y8
+	VMULPD         Y0, Y9, Y9
+	VMULPD         Y0, Y10, Y10
+	TESTQ          DI, DI
+	JEQ            skip61
+	VBROADCASTF128 (BX), Y11
+	VPERMILPD      $0x00, Y11, Y12
+	VFMADD213PD    Y1, Y0, Y12
+	VMASKMOVPD     (DI), Y2, Y13
+	VFMADD231PD    Y13, Y12, Y3
+	ADDQ           R11, DI
+	VPERMILPD      $0xff, Y11, Y11
+	VFMADD213PD    Y1, Y0, Y11
+	VMASKMOVPD     (DI), Y2, Y12
+	VFMADD231PD    Y12, Y11, Y4
+	ADDQ           R11, DI
+	VBROADCASTF128 16(BX), Y11
+	VPERMILPD      $0x00, Y11, Y12
+	VFMADD213PD    Y1, Y0, Y12
+	VMASKMOVPD     (DI), Y2, Y13
+	VFMADD231PD    Y13, Y12, Y5
+	ADDQ           R11, DI
+	VPERMILPD      $0xff, Y11, Y11
+	VFMADD213PD    Y1, Y0, Y11
+	VMASKMOVPD     (DI), Y2, Y12
+	VFMADD231PD    Y12, Y11, Y6
+	ADDQ           R11, DI
+	VBROADCASTF128 32(BX), Y11
+	VPERMILPD      $0x00, Y11, Y12
+	VFMADD213PD    Y1, Y0, Y12
+	VMASKMOVPD     (DI), Y2, Y13
+	VFMADD231PD    Y13, Y12, Y7
+	ADDQ           R11, DI
+	VPERMILPD      $0xff, Y11, Y11
+	VFMADD213PD    Y1, Y0, Y11
+	VMASKMOVPD     (DI), Y2, Y12
+	VFMADD231PD    Y12, Y11, Y8
+	ADDQ           R11, DI
+	VBROADCASTF128 48(BX), Y11
+	VPERMILPD      $0x00, Y11, Y12
+	VFMADD213PD    Y1, Y0, Y12
+	VMASKMOVPD     (DI), Y2, Y13
+	VFMADD231PD    Y13, Y12, Y9
+	ADDQ           R11, DI
+	VPERMILPD      $0xff, Y11, Y11
+	VFMADD213PD    Y1, Y0, Y11
+	VMASKMOVPD     (DI), Y2, Y12
+	VFMADD231PD    Y12, Y11, Y10
+	ADDQ           R11, DI
+
+skip61:
+	TESTQ        R9, R9
+	JEQ          skip62
+	VBROADCASTSD firstGain+136(FP), Y11
+	MOVQ         firstStride+104(FP), R12
+	VMASKMOVPD   (R9), Y2, Y12
+	VFMADD231PD  Y12, Y11, Y3
+	ADDQ         R12, R9
+	VMASKMOVPD   (R9), Y2, Y12
+	VFMADD231PD  Y12, Y11, Y4
+	ADDQ         R12, R9
+	VMASKMOVPD   (R9), Y2, Y12
+	VFMADD231PD  Y12, Y11, Y5
+	ADDQ         R12, R9
+	VMASKMOVPD   (R9), Y2, Y12
+	VFMADD231PD  Y12, Y11, Y6
+	ADDQ         R12, R9
+	VMASKMOVPD   (R9), Y2, Y12
+	VFMADD231PD  Y12, Y11, Y7
+	ADDQ         R12, R9
+	VMASKMOVPD   (R9), Y2, Y12
+	VFMADD231PD  Y12, Y11, Y8
+	ADDQ         R12, R9
+	VMASKMOVPD   (R9), Y2, Y12
+	VFMADD231PD  Y12, Y11, Y9
+	ADDQ         R12, R9
+	VMASKMOVPD   (R9), Y2, Y12
+	VFMADD231PD  Y12, Y11, Y10
+	ADDQ         R12, R9
+
+skip62:
+	TESTQ        R10, R10
+	JEQ          skip63
+	VBROADCASTSD secondGain+144(FP), Y11
+	MOVQ         secondStride+112(FP), R12
+	VMASKMOVPD   (R10), Y2, Y12
+	VFMADD231PD  Y12, Y11, Y3
+	ADDQ         R12, R10
+	VMASKMOVPD   (R10), Y2, Y12
+	VFMADD231PD  Y12, Y11, Y4
+	ADDQ         R12, R10
+	VMASKMOVPD   (R10), Y2, Y12
+	VFMADD231PD  Y12, Y11, Y5
+	ADDQ         R12, R10
+	VMASKMOVPD   (R10), Y2, Y12
+	VFMADD231PD  Y12, Y11, Y6
+	ADDQ         R12, R10
+	VMASKMOVPD   (R10), Y2, Y12
+	VFMADD231PD  Y12, Y11, Y7
+	ADDQ         R12, R10
+	VMASKMOVPD   (R10), Y2, Y12
+	VFMADD231PD  Y12, Y11, Y8
+	ADDQ         R12, R10
+	VMASKMOVPD   (R10), Y2, Y12
+	VFMADD231PD  Y12, Y11, Y9
+	ADDQ         R12, R10
+	VMASKMOVPD   (R10), Y2, Y12
+	VFMADD231PD  Y12, Y11, Y10
+	ADDQ         R12, R10
+
+skip63:
+	CMPB   rectify+152(FP), $0x00
+	JEQ    skip64
+	VXORPS Y11, Y11, Y11
+	VMAXPD Y3, Y11, Y3
+	VMAXPD Y4, Y11, Y4
+	VMAXPD Y5, Y11, Y5
+	VMAXPD Y6, Y11, Y6
+	VMAXPD Y7, Y11, Y7
+	VMAXPD Y8, Y11, Y8
+	VMAXPD Y9, Y11, Y9
+	VMAXPD Y10, Y11, Y10
+
+skip64:
+	MOVQ       dstStride+96(FP), R12
+	VMASKMOVPD Y3, Y2, (R8)
+	ADDQ       R12, R8
+	VMASKMOVPD Y4, Y2, (R8)
+	ADDQ       R12, R8
+	VMASKMOVPD Y5, Y2, (R8)
+	ADDQ       R12, R8
+	VMASKMOVPD Y6, Y2, (R8)
+	ADDQ       R12, R8
+	VMASKMOVPD Y7, Y2, (R8)
+	ADDQ       R12, R8
+	VMASKMOVPD Y8, Y2, (R8)
+	ADDQ       R12, R8
+	VMASKMOVPD Y9, Y2, (R8)
+	ADDQ       R12, R8
+	VMASKMOVPD Y10, Y2, (R8)
+	ADDQ       R12, R8
+	ADDQ       $+4, AX
+	ADDQ       $+64, BX
+	DECQ       slices+0(FP)
+	JNE        slice58
 
 done1:
 	VZEROUPPER
 	RET
 
-// func sliceProductAVX2F32(slices int, width int, ptr *int32, col *int32, val *float32, diag *float32, x *float32, own *float32, dst *float32, first *float32, second *float32, xStride int, ownStride int, dstStride int, firstStride int, secondStride int, product float32, shift float32, firstGain float32, secondGain float32, floor float32)
+// func sliceProductAVX2F32(slices int, width int, ptr *int32, col *int32, val *float32, diag *float32, x *float32, own *float32, dst *float32, first *float32, second *float32, xStride int, dstStride int, firstStride int, secondStride int, product float32, shift float32, firstGain float32, secondGain float32, rectify bool)
 // Requires: AVX, FMA3
-TEXT ·sliceProductAVX2F32(SB), NOSPLIT, $0-148
+TEXT ·sliceProductAVX2F32(SB), NOSPLIT, $0-137
 	MOVQ         ptr+16(FP), AX
 	MOVQ         col+24(FP), CX
 	MOVQ         val+32(FP), DX
@@ -4717,1134 +5911,1374 @@ TEXT ·sliceProductAVX2F32(SB), NOSPLIT, $0-148
 	MOVQ         dst+64(FP), R8
 	MOVQ         first+72(FP), R9
 	MOVQ         second+80(FP), R10
-	VBROADCASTSS product+128(FP), Y0
-	VBROADCASTSS shift+132(FP), Y1
-	VBROADCASTSS floor+144(FP), Y2
-	VBROADCASTSS firstGain+136(FP), Y3
-	VBROADCASTSS secondGain+140(FP), Y4
+	VBROADCASTSS product+120(FP), Y0
+	VBROADCASTSS shift+124(FP), Y1
 	MOVQ         xStride+88(FP), R11
 	CMPQ         width+8(FP), $+128
 	JNE          skip2
 
 slice3:
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
 	VXORPS Y5, Y5, Y5
 	VXORPS Y6, Y6, Y6
 	VXORPS Y7, Y7, Y7
 	VXORPS Y8, Y8, Y8
 	VXORPS Y9, Y9, Y9
-	VXORPS Y10, Y10, Y10
-	VXORPS Y11, Y11, Y11
-	VXORPS Y12, Y12, Y12
 	MOVL   (AX), R12
-	CMPL   R12, 4(AX)
+	MOVL   4(AX), R13
+	CMPQ   R12, R13
 	JEQ    skip5
 
 entry4:
-	VBROADCASTSS (DX)(R12*4), Y13
-	MOVL         (CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PS  (SI)(R13*1), Y13, Y5
-	VFMADD231PS  32(SI)(R13*1), Y13, Y6
-	VFMADD231PS  64(SI)(R13*1), Y13, Y7
-	VFMADD231PS  96(SI)(R13*1), Y13, Y8
-	VBROADCASTSS 4(DX)(R12*4), Y13
-	MOVL         4(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PS  (SI)(R13*1), Y13, Y9
-	VFMADD231PS  32(SI)(R13*1), Y13, Y10
-	VFMADD231PS  64(SI)(R13*1), Y13, Y11
-	VFMADD231PS  96(SI)(R13*1), Y13, Y12
+	MOVQ         (CX)(R12*4), R15
+	MOVL         R15, R14
+	VBROADCASTSS (DX)(R12*4), Y10
+	IMULQ        R11, R14
+	VFMADD231PS  (SI)(R14*1), Y10, Y2
+	VFMADD231PS  32(SI)(R14*1), Y10, Y3
+	VFMADD231PS  64(SI)(R14*1), Y10, Y4
+	VFMADD231PS  96(SI)(R14*1), Y10, Y5
+	SHRQ         $0x20, R15
+	VBROADCASTSS 4(DX)(R12*4), Y10
+	IMULQ        R11, R15
+	VFMADD231PS  (SI)(R15*1), Y10, Y6
+	VFMADD231PS  32(SI)(R15*1), Y10, Y7
+	VFMADD231PS  64(SI)(R15*1), Y10, Y8
+	VFMADD231PS  96(SI)(R15*1), Y10, Y9
 	ADDQ         $+8, R12
-	CMPL         R12, 4(AX)
+	CMPQ         R12, R13
 	JNE          entry4
 
 skip5:
-	VBROADCASTSS (BX), Y13
-	VFMADD213PS  Y1, Y0, Y13
+	VMULPS       Y0, Y2, Y2
+	VMULPS       Y0, Y3, Y3
+	VMULPS       Y0, Y4, Y4
 	VMULPS       Y0, Y5, Y5
-	VFMADD231PS  (DI), Y13, Y5
-	VFMADD231PS  (R9), Y3, Y5
-	VFMADD231PS  (R10), Y4, Y5
-	VMAXPS       Y5, Y2, Y5
-	VMOVUPS      Y5, (R8)
 	VMULPS       Y0, Y6, Y6
-	VFMADD231PS  32(DI), Y13, Y6
-	VFMADD231PS  32(R9), Y3, Y6
-	VFMADD231PS  32(R10), Y4, Y6
-	VMAXPS       Y6, Y2, Y6
-	VMOVUPS      Y6, 32(R8)
 	VMULPS       Y0, Y7, Y7
-	VFMADD231PS  64(DI), Y13, Y7
-	VFMADD231PS  64(R9), Y3, Y7
-	VFMADD231PS  64(R10), Y4, Y7
-	VMAXPS       Y7, Y2, Y7
-	VMOVUPS      Y7, 64(R8)
 	VMULPS       Y0, Y8, Y8
-	VFMADD231PS  96(DI), Y13, Y8
-	VFMADD231PS  96(R9), Y3, Y8
-	VFMADD231PS  96(R10), Y4, Y8
-	VMAXPS       Y8, Y2, Y8
-	VMOVUPS      Y8, 96(R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSS 4(BX), Y5
-	VFMADD213PS  Y1, Y0, Y5
 	VMULPS       Y0, Y9, Y9
-	VFMADD231PS  (DI), Y5, Y9
-	VFMADD231PS  (R9), Y3, Y9
-	VFMADD231PS  (R10), Y4, Y9
-	VMAXPS       Y9, Y2, Y9
-	VMOVUPS      Y9, (R8)
-	VMULPS       Y0, Y10, Y10
-	VFMADD231PS  32(DI), Y5, Y10
-	VFMADD231PS  32(R9), Y3, Y10
-	VFMADD231PS  32(R10), Y4, Y10
-	VMAXPS       Y10, Y2, Y10
-	VMOVUPS      Y10, 32(R8)
-	VMULPS       Y0, Y11, Y11
-	VFMADD231PS  64(DI), Y5, Y11
-	VFMADD231PS  64(R9), Y3, Y11
-	VFMADD231PS  64(R10), Y4, Y11
-	VMAXPS       Y11, Y2, Y11
-	VMOVUPS      Y11, 64(R8)
-	VMULPS       Y0, Y12, Y12
-	VFMADD231PS  96(DI), Y5, Y12
-	VFMADD231PS  96(R9), Y3, Y12
-	VFMADD231PS  96(R10), Y4, Y12
-	VMAXPS       Y12, Y2, Y12
-	VMOVUPS      Y12, 96(R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VXORPS       Y5, Y5, Y5
-	VXORPS       Y6, Y6, Y6
-	VXORPS       Y7, Y7, Y7
-	VXORPS       Y8, Y8, Y8
-	VXORPS       Y9, Y9, Y9
-	VXORPS       Y10, Y10, Y10
-	VXORPS       Y11, Y11, Y11
-	VXORPS       Y12, Y12, Y12
-	MOVL         (AX), R12
-	CMPL         R12, 4(AX)
-	JEQ          skip7
+	TESTQ        DI, DI
+	JEQ          skip6
+	VBROADCASTSS (BX), Y10
+	VFMADD213PS  Y1, Y0, Y10
+	VFMADD231PS  (DI), Y10, Y2
+	VFMADD231PS  32(DI), Y10, Y3
+	VFMADD231PS  64(DI), Y10, Y4
+	VFMADD231PS  96(DI), Y10, Y5
+	ADDQ         R11, DI
+	VBROADCASTSS 4(BX), Y10
+	VFMADD213PS  Y1, Y0, Y10
+	VFMADD231PS  (DI), Y10, Y6
+	VFMADD231PS  32(DI), Y10, Y7
+	VFMADD231PS  64(DI), Y10, Y8
+	VFMADD231PS  96(DI), Y10, Y9
+	ADDQ         R11, DI
 
-entry6:
-	VBROADCASTSS 8(DX)(R12*4), Y13
-	MOVL         8(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PS  (SI)(R13*1), Y13, Y5
-	VFMADD231PS  32(SI)(R13*1), Y13, Y6
-	VFMADD231PS  64(SI)(R13*1), Y13, Y7
-	VFMADD231PS  96(SI)(R13*1), Y13, Y8
-	VBROADCASTSS 12(DX)(R12*4), Y13
-	MOVL         12(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PS  (SI)(R13*1), Y13, Y9
-	VFMADD231PS  32(SI)(R13*1), Y13, Y10
-	VFMADD231PS  64(SI)(R13*1), Y13, Y11
-	VFMADD231PS  96(SI)(R13*1), Y13, Y12
-	ADDQ         $+8, R12
-	CMPL         R12, 4(AX)
-	JNE          entry6
+skip6:
+	TESTQ        R9, R9
+	JEQ          skip7
+	VBROADCASTSS firstGain+128(FP), Y10
+	MOVQ         firstStride+104(FP), R12
+	VFMADD231PS  (R9), Y10, Y2
+	VFMADD231PS  32(R9), Y10, Y3
+	VFMADD231PS  64(R9), Y10, Y4
+	VFMADD231PS  96(R9), Y10, Y5
+	ADDQ         R12, R9
+	VFMADD231PS  (R9), Y10, Y6
+	VFMADD231PS  32(R9), Y10, Y7
+	VFMADD231PS  64(R9), Y10, Y8
+	VFMADD231PS  96(R9), Y10, Y9
+	ADDQ         R12, R9
 
 skip7:
-	VBROADCASTSS 8(BX), Y13
-	VFMADD213PS  Y1, Y0, Y13
-	VMULPS       Y0, Y5, Y5
-	VFMADD231PS  (DI), Y13, Y5
-	VFMADD231PS  (R9), Y3, Y5
-	VFMADD231PS  (R10), Y4, Y5
-	VMAXPS       Y5, Y2, Y5
-	VMOVUPS      Y5, (R8)
-	VMULPS       Y0, Y6, Y6
-	VFMADD231PS  32(DI), Y13, Y6
-	VFMADD231PS  32(R9), Y3, Y6
-	VFMADD231PS  32(R10), Y4, Y6
-	VMAXPS       Y6, Y2, Y6
-	VMOVUPS      Y6, 32(R8)
-	VMULPS       Y0, Y7, Y7
-	VFMADD231PS  64(DI), Y13, Y7
-	VFMADD231PS  64(R9), Y3, Y7
-	VFMADD231PS  64(R10), Y4, Y7
-	VMAXPS       Y7, Y2, Y7
-	VMOVUPS      Y7, 64(R8)
-	VMULPS       Y0, Y8, Y8
-	VFMADD231PS  96(DI), Y13, Y8
-	VFMADD231PS  96(R9), Y3, Y8
-	VFMADD231PS  96(R10), Y4, Y8
-	VMAXPS       Y8, Y2, Y8
-	VMOVUPS      Y8, 96(R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSS 12(BX), Y5
-	VFMADD213PS  Y1, Y0, Y5
-	VMULPS       Y0, Y9, Y9
-	VFMADD231PS  (DI), Y5, Y9
-	VFMADD231PS  (R9), Y3, Y9
-	VFMADD231PS  (R10), Y4, Y9
-	VMAXPS       Y9, Y2, Y9
-	VMOVUPS      Y9, (R8)
-	VMULPS       Y0, Y10, Y10
-	VFMADD231PS  32(DI), Y5, Y10
-	VFMADD231PS  32(R9), Y3, Y10
-	VFMADD231PS  32(R10), Y4, Y10
-	VMAXPS       Y10, Y2, Y10
-	VMOVUPS      Y10, 32(R8)
-	VMULPS       Y0, Y11, Y11
-	VFMADD231PS  64(DI), Y5, Y11
-	VFMADD231PS  64(R9), Y3, Y11
-	VFMADD231PS  64(R10), Y4, Y11
-	VMAXPS       Y11, Y2, Y11
-	VMOVUPS      Y11, 64(R8)
-	VMULPS       Y0, Y12, Y12
-	VFMADD231PS  96(DI), Y5, Y12
-	VFMADD231PS  96(R9), Y3, Y12
-	VFMADD231PS  96(R10), Y4, Y12
-	VMAXPS       Y12, Y2, Y12
-	VMOVUPS      Y12, 96(R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VXORPS       Y5, Y5, Y5
-	VXORPS       Y6, Y6, Y6
-	VXORPS       Y7, Y7, Y7
-	VXORPS       Y8, Y8, Y8
-	VXORPS       Y9, Y9, Y9
-	VXORPS       Y10, Y10, Y10
-	VXORPS       Y11, Y11, Y11
-	VXORPS       Y12, Y12, Y12
-	MOVL         (AX), R12
-	CMPL         R12, 4(AX)
-	JEQ          skip9
+	TESTQ        R10, R10
+	JEQ          skip8
+	VBROADCASTSS secondGain+132(FP), Y10
+	MOVQ         secondStride+112(FP), R12
+	VFMADD231PS  (R10), Y10, Y2
+	VFMADD231PS  32(R10), Y10, Y3
+	VFMADD231PS  64(R10), Y10, Y4
+	VFMADD231PS  96(R10), Y10, Y5
+	ADDQ         R12, R10
+	VFMADD231PS  (R10), Y10, Y6
+	VFMADD231PS  32(R10), Y10, Y7
+	VFMADD231PS  64(R10), Y10, Y8
+	VFMADD231PS  96(R10), Y10, Y9
+	ADDQ         R12, R10
 
-entry8:
-	VBROADCASTSS 16(DX)(R12*4), Y13
-	MOVL         16(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PS  (SI)(R13*1), Y13, Y5
-	VFMADD231PS  32(SI)(R13*1), Y13, Y6
-	VFMADD231PS  64(SI)(R13*1), Y13, Y7
-	VFMADD231PS  96(SI)(R13*1), Y13, Y8
-	VBROADCASTSS 20(DX)(R12*4), Y13
-	MOVL         20(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PS  (SI)(R13*1), Y13, Y9
-	VFMADD231PS  32(SI)(R13*1), Y13, Y10
-	VFMADD231PS  64(SI)(R13*1), Y13, Y11
-	VFMADD231PS  96(SI)(R13*1), Y13, Y12
-	ADDQ         $+8, R12
-	CMPL         R12, 4(AX)
-	JNE          entry8
+skip8:
+	CMPB   rectify+136(FP), $0x00
+	JEQ    skip9
+	VXORPS Y10, Y10, Y10
+	VMAXPS Y2, Y10, Y2
+	VMAXPS Y3, Y10, Y3
+	VMAXPS Y4, Y10, Y4
+	VMAXPS Y5, Y10, Y5
+	VMAXPS Y6, Y10, Y6
+	VMAXPS Y7, Y10, Y7
+	VMAXPS Y8, Y10, Y8
+	VMAXPS Y9, Y10, Y9
 
 skip9:
-	VBROADCASTSS 16(BX), Y13
-	VFMADD213PS  Y1, Y0, Y13
-	VMULPS       Y0, Y5, Y5
-	VFMADD231PS  (DI), Y13, Y5
-	VFMADD231PS  (R9), Y3, Y5
-	VFMADD231PS  (R10), Y4, Y5
-	VMAXPS       Y5, Y2, Y5
-	VMOVUPS      Y5, (R8)
-	VMULPS       Y0, Y6, Y6
-	VFMADD231PS  32(DI), Y13, Y6
-	VFMADD231PS  32(R9), Y3, Y6
-	VFMADD231PS  32(R10), Y4, Y6
-	VMAXPS       Y6, Y2, Y6
-	VMOVUPS      Y6, 32(R8)
-	VMULPS       Y0, Y7, Y7
-	VFMADD231PS  64(DI), Y13, Y7
-	VFMADD231PS  64(R9), Y3, Y7
-	VFMADD231PS  64(R10), Y4, Y7
-	VMAXPS       Y7, Y2, Y7
-	VMOVUPS      Y7, 64(R8)
-	VMULPS       Y0, Y8, Y8
-	VFMADD231PS  96(DI), Y13, Y8
-	VFMADD231PS  96(R9), Y3, Y8
-	VFMADD231PS  96(R10), Y4, Y8
-	VMAXPS       Y8, Y2, Y8
-	VMOVUPS      Y8, 96(R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSS 20(BX), Y5
-	VFMADD213PS  Y1, Y0, Y5
-	VMULPS       Y0, Y9, Y9
-	VFMADD231PS  (DI), Y5, Y9
-	VFMADD231PS  (R9), Y3, Y9
-	VFMADD231PS  (R10), Y4, Y9
-	VMAXPS       Y9, Y2, Y9
-	VMOVUPS      Y9, (R8)
-	VMULPS       Y0, Y10, Y10
-	VFMADD231PS  32(DI), Y5, Y10
-	VFMADD231PS  32(R9), Y3, Y10
-	VFMADD231PS  32(R10), Y4, Y10
-	VMAXPS       Y10, Y2, Y10
-	VMOVUPS      Y10, 32(R8)
-	VMULPS       Y0, Y11, Y11
-	VFMADD231PS  64(DI), Y5, Y11
-	VFMADD231PS  64(R9), Y3, Y11
-	VFMADD231PS  64(R10), Y4, Y11
-	VMAXPS       Y11, Y2, Y11
-	VMOVUPS      Y11, 64(R8)
-	VMULPS       Y0, Y12, Y12
-	VFMADD231PS  96(DI), Y5, Y12
-	VFMADD231PS  96(R9), Y3, Y12
-	VFMADD231PS  96(R10), Y4, Y12
-	VMAXPS       Y12, Y2, Y12
-	VMOVUPS      Y12, 96(R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VXORPS       Y5, Y5, Y5
-	VXORPS       Y6, Y6, Y6
-	VXORPS       Y7, Y7, Y7
-	VXORPS       Y8, Y8, Y8
-	VXORPS       Y9, Y9, Y9
-	VXORPS       Y10, Y10, Y10
-	VXORPS       Y11, Y11, Y11
-	VXORPS       Y12, Y12, Y12
-	MOVL         (AX), R12
-	CMPL         R12, 4(AX)
-	JEQ          skip11
+	MOVQ    dstStride+96(FP), R12
+	VMOVUPS Y2, (R8)
+	VMOVUPS Y3, 32(R8)
+	VMOVUPS Y4, 64(R8)
+	VMOVUPS Y5, 96(R8)
+	ADDQ    R12, R8
+	VMOVUPS Y6, (R8)
+	VMOVUPS Y7, 32(R8)
+	VMOVUPS Y8, 64(R8)
+	VMOVUPS Y9, 96(R8)
+	ADDQ    R12, R8
+	VXORPS  Y2, Y2, Y2
+	VXORPS  Y3, Y3, Y3
+	VXORPS  Y4, Y4, Y4
+	VXORPS  Y5, Y5, Y5
+	VXORPS  Y6, Y6, Y6
+	VXORPS  Y7, Y7, Y7
+	VXORPS  Y8, Y8, Y8
+	VXORPS  Y9, Y9, Y9
+	MOVL    (AX), R12
+	MOVL    4(AX), R13
+	CMPQ    R12, R13
+	JEQ     skip11
 
 entry10:
-	VBROADCASTSS 24(DX)(R12*4), Y13
-	MOVL         24(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PS  (SI)(R13*1), Y13, Y5
-	VFMADD231PS  32(SI)(R13*1), Y13, Y6
-	VFMADD231PS  64(SI)(R13*1), Y13, Y7
-	VFMADD231PS  96(SI)(R13*1), Y13, Y8
-	VBROADCASTSS 28(DX)(R12*4), Y13
-	MOVL         28(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PS  (SI)(R13*1), Y13, Y9
-	VFMADD231PS  32(SI)(R13*1), Y13, Y10
-	VFMADD231PS  64(SI)(R13*1), Y13, Y11
-	VFMADD231PS  96(SI)(R13*1), Y13, Y12
+	MOVQ         8(CX)(R12*4), R15
+	MOVL         R15, R14
+	VBROADCASTSS 8(DX)(R12*4), Y10
+	IMULQ        R11, R14
+	VFMADD231PS  (SI)(R14*1), Y10, Y2
+	VFMADD231PS  32(SI)(R14*1), Y10, Y3
+	VFMADD231PS  64(SI)(R14*1), Y10, Y4
+	VFMADD231PS  96(SI)(R14*1), Y10, Y5
+	SHRQ         $0x20, R15
+	VBROADCASTSS 12(DX)(R12*4), Y10
+	IMULQ        R11, R15
+	VFMADD231PS  (SI)(R15*1), Y10, Y6
+	VFMADD231PS  32(SI)(R15*1), Y10, Y7
+	VFMADD231PS  64(SI)(R15*1), Y10, Y8
+	VFMADD231PS  96(SI)(R15*1), Y10, Y9
 	ADDQ         $+8, R12
-	CMPL         R12, 4(AX)
+	CMPQ         R12, R13
 	JNE          entry10
 
 skip11:
-	VBROADCASTSS 24(BX), Y13
-	VFMADD213PS  Y1, Y0, Y13
+	VMULPS       Y0, Y2, Y2
+	VMULPS       Y0, Y3, Y3
+	VMULPS       Y0, Y4, Y4
 	VMULPS       Y0, Y5, Y5
-	VFMADD231PS  (DI), Y13, Y5
-	VFMADD231PS  (R9), Y3, Y5
-	VFMADD231PS  (R10), Y4, Y5
-	VMAXPS       Y5, Y2, Y5
-	VMOVUPS      Y5, (R8)
 	VMULPS       Y0, Y6, Y6
-	VFMADD231PS  32(DI), Y13, Y6
-	VFMADD231PS  32(R9), Y3, Y6
-	VFMADD231PS  32(R10), Y4, Y6
-	VMAXPS       Y6, Y2, Y6
-	VMOVUPS      Y6, 32(R8)
 	VMULPS       Y0, Y7, Y7
-	VFMADD231PS  64(DI), Y13, Y7
-	VFMADD231PS  64(R9), Y3, Y7
-	VFMADD231PS  64(R10), Y4, Y7
-	VMAXPS       Y7, Y2, Y7
-	VMOVUPS      Y7, 64(R8)
 	VMULPS       Y0, Y8, Y8
-	VFMADD231PS  96(DI), Y13, Y8
-	VFMADD231PS  96(R9), Y3, Y8
-	VFMADD231PS  96(R10), Y4, Y8
-	VMAXPS       Y8, Y2, Y8
-	VMOVUPS      Y8, 96(R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSS 28(BX), Y5
-	VFMADD213PS  Y1, Y0, Y5
 	VMULPS       Y0, Y9, Y9
-	VFMADD231PS  (DI), Y5, Y9
-	VFMADD231PS  (R9), Y3, Y9
-	VFMADD231PS  (R10), Y4, Y9
-	VMAXPS       Y9, Y2, Y9
-	VMOVUPS      Y9, (R8)
-	VMULPS       Y0, Y10, Y10
-	VFMADD231PS  32(DI), Y5, Y10
-	VFMADD231PS  32(R9), Y3, Y10
-	VFMADD231PS  32(R10), Y4, Y10
-	VMAXPS       Y10, Y2, Y10
-	VMOVUPS      Y10, 32(R8)
-	VMULPS       Y0, Y11, Y11
-	VFMADD231PS  64(DI), Y5, Y11
-	VFMADD231PS  64(R9), Y3, Y11
-	VFMADD231PS  64(R10), Y4, Y11
-	VMAXPS       Y11, Y2, Y11
-	VMOVUPS      Y11, 64(R8)
-	VMULPS       Y0, Y12, Y12
-	VFMADD231PS  96(DI), Y5, Y12
-	VFMADD231PS  96(R9), Y3, Y12
-	VFMADD231PS  96(R10), Y4, Y12
-	VMAXPS       Y12, Y2, Y12
-	VMOVUPS      Y12, 96(R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	ADDQ         $+4, AX
-	ADDQ         $+32, BX
-	DECQ         slices+0(FP)
-	JNE          slice3
-	JMP          done1
+	TESTQ        DI, DI
+	JEQ          skip12
+	VBROADCASTSS 8(BX), Y10
+	VFMADD213PS  Y1, Y0, Y10
+	VFMADD231PS  (DI), Y10, Y2
+	VFMADD231PS  32(DI), Y10, Y3
+	VFMADD231PS  64(DI), Y10, Y4
+	VFMADD231PS  96(DI), Y10, Y5
+	ADDQ         R11, DI
+	VBROADCASTSS 12(BX), Y10
+	VFMADD213PS  Y1, Y0, Y10
+	VFMADD231PS  (DI), Y10, Y6
+	VFMADD231PS  32(DI), Y10, Y7
+	VFMADD231PS  64(DI), Y10, Y8
+	VFMADD231PS  96(DI), Y10, Y9
+	ADDQ         R11, DI
 
-skip2:
-	CMPQ width+8(FP), $+64
-	JNE  skip12
+skip12:
+	TESTQ        R9, R9
+	JEQ          skip13
+	VBROADCASTSS firstGain+128(FP), Y10
+	MOVQ         firstStride+104(FP), R12
+	VFMADD231PS  (R9), Y10, Y2
+	VFMADD231PS  32(R9), Y10, Y3
+	VFMADD231PS  64(R9), Y10, Y4
+	VFMADD231PS  96(R9), Y10, Y5
+	ADDQ         R12, R9
+	VFMADD231PS  (R9), Y10, Y6
+	VFMADD231PS  32(R9), Y10, Y7
+	VFMADD231PS  64(R9), Y10, Y8
+	VFMADD231PS  96(R9), Y10, Y9
+	ADDQ         R12, R9
 
-slice13:
-	VXORPS Y5, Y5, Y5
-	VXORPS Y6, Y6, Y6
-	VXORPS Y7, Y7, Y7
-	VXORPS Y8, Y8, Y8
-	VXORPS Y9, Y9, Y9
-	VXORPS Y10, Y10, Y10
-	VXORPS Y11, Y11, Y11
-	VXORPS Y12, Y12, Y12
-	MOVL   (AX), R12
-	CMPL   R12, 4(AX)
+skip13:
+	TESTQ        R10, R10
+	JEQ          skip14
+	VBROADCASTSS secondGain+132(FP), Y10
+	MOVQ         secondStride+112(FP), R12
+	VFMADD231PS  (R10), Y10, Y2
+	VFMADD231PS  32(R10), Y10, Y3
+	VFMADD231PS  64(R10), Y10, Y4
+	VFMADD231PS  96(R10), Y10, Y5
+	ADDQ         R12, R10
+	VFMADD231PS  (R10), Y10, Y6
+	VFMADD231PS  32(R10), Y10, Y7
+	VFMADD231PS  64(R10), Y10, Y8
+	VFMADD231PS  96(R10), Y10, Y9
+	ADDQ         R12, R10
+
+skip14:
+	CMPB   rectify+136(FP), $0x00
 	JEQ    skip15
-
-entry14:
-	VBROADCASTSS (DX)(R12*4), Y13
-	MOVL         (CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PS  (SI)(R13*1), Y13, Y5
-	VFMADD231PS  32(SI)(R13*1), Y13, Y6
-	VBROADCASTSS 4(DX)(R12*4), Y13
-	MOVL         4(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PS  (SI)(R13*1), Y13, Y7
-	VFMADD231PS  32(SI)(R13*1), Y13, Y8
-	VBROADCASTSS 8(DX)(R12*4), Y13
-	MOVL         8(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PS  (SI)(R13*1), Y13, Y9
-	VFMADD231PS  32(SI)(R13*1), Y13, Y10
-	VBROADCASTSS 12(DX)(R12*4), Y13
-	MOVL         12(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PS  (SI)(R13*1), Y13, Y11
-	VFMADD231PS  32(SI)(R13*1), Y13, Y12
-	ADDQ         $+8, R12
-	CMPL         R12, 4(AX)
-	JNE          entry14
+	VXORPS Y10, Y10, Y10
+	VMAXPS Y2, Y10, Y2
+	VMAXPS Y3, Y10, Y3
+	VMAXPS Y4, Y10, Y4
+	VMAXPS Y5, Y10, Y5
+	VMAXPS Y6, Y10, Y6
+	VMAXPS Y7, Y10, Y7
+	VMAXPS Y8, Y10, Y8
+	VMAXPS Y9, Y10, Y9
 
 skip15:
-	VBROADCASTSS (BX), Y13
-	VFMADD213PS  Y1, Y0, Y13
-	VMULPS       Y0, Y5, Y5
-	VFMADD231PS  (DI), Y13, Y5
-	VFMADD231PS  (R9), Y3, Y5
-	VFMADD231PS  (R10), Y4, Y5
-	VMAXPS       Y5, Y2, Y5
-	VMOVUPS      Y5, (R8)
-	VMULPS       Y0, Y6, Y6
-	VFMADD231PS  32(DI), Y13, Y6
-	VFMADD231PS  32(R9), Y3, Y6
-	VFMADD231PS  32(R10), Y4, Y6
-	VMAXPS       Y6, Y2, Y6
-	VMOVUPS      Y6, 32(R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSS 4(BX), Y5
-	VFMADD213PS  Y1, Y0, Y5
-	VMULPS       Y0, Y7, Y7
-	VFMADD231PS  (DI), Y5, Y7
-	VFMADD231PS  (R9), Y3, Y7
-	VFMADD231PS  (R10), Y4, Y7
-	VMAXPS       Y7, Y2, Y7
-	VMOVUPS      Y7, (R8)
-	VMULPS       Y0, Y8, Y8
-	VFMADD231PS  32(DI), Y5, Y8
-	VFMADD231PS  32(R9), Y3, Y8
-	VFMADD231PS  32(R10), Y4, Y8
-	VMAXPS       Y8, Y2, Y8
-	VMOVUPS      Y8, 32(R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSS 8(BX), Y5
-	VFMADD213PS  Y1, Y0, Y5
-	VMULPS       Y0, Y9, Y9
-	VFMADD231PS  (DI), Y5, Y9
-	VFMADD231PS  (R9), Y3, Y9
-	VFMADD231PS  (R10), Y4, Y9
-	VMAXPS       Y9, Y2, Y9
-	VMOVUPS      Y9, (R8)
-	VMULPS       Y0, Y10, Y10
-	VFMADD231PS  32(DI), Y5, Y10
-	VFMADD231PS  32(R9), Y3, Y10
-	VFMADD231PS  32(R10), Y4, Y10
-	VMAXPS       Y10, Y2, Y10
-	VMOVUPS      Y10, 32(R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSS 12(BX), Y5
-	VFMADD213PS  Y1, Y0, Y5
-	VMULPS       Y0, Y11, Y11
-	VFMADD231PS  (DI), Y5, Y11
-	VFMADD231PS  (R9), Y3, Y11
-	VFMADD231PS  (R10), Y4, Y11
-	VMAXPS       Y11, Y2, Y11
-	VMOVUPS      Y11, (R8)
-	VMULPS       Y0, Y12, Y12
-	VFMADD231PS  32(DI), Y5, Y12
-	VFMADD231PS  32(R9), Y3, Y12
-	VFMADD231PS  32(R10), Y4, Y12
-	VMAXPS       Y12, Y2, Y12
-	VMOVUPS      Y12, 32(R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VXORPS       Y5, Y5, Y5
-	VXORPS       Y6, Y6, Y6
-	VXORPS       Y7, Y7, Y7
-	VXORPS       Y8, Y8, Y8
-	VXORPS       Y9, Y9, Y9
-	VXORPS       Y10, Y10, Y10
-	VXORPS       Y11, Y11, Y11
-	VXORPS       Y12, Y12, Y12
-	MOVL         (AX), R12
-	CMPL         R12, 4(AX)
-	JEQ          skip17
+	MOVQ    dstStride+96(FP), R12
+	VMOVUPS Y2, (R8)
+	VMOVUPS Y3, 32(R8)
+	VMOVUPS Y4, 64(R8)
+	VMOVUPS Y5, 96(R8)
+	ADDQ    R12, R8
+	VMOVUPS Y6, (R8)
+	VMOVUPS Y7, 32(R8)
+	VMOVUPS Y8, 64(R8)
+	VMOVUPS Y9, 96(R8)
+	ADDQ    R12, R8
+	VXORPS  Y2, Y2, Y2
+	VXORPS  Y3, Y3, Y3
+	VXORPS  Y4, Y4, Y4
+	VXORPS  Y5, Y5, Y5
+	VXORPS  Y6, Y6, Y6
+	VXORPS  Y7, Y7, Y7
+	VXORPS  Y8, Y8, Y8
+	VXORPS  Y9, Y9, Y9
+	MOVL    (AX), R12
+	MOVL    4(AX), R13
+	CMPQ    R12, R13
+	JEQ     skip17
 
 entry16:
-	VBROADCASTSS 16(DX)(R12*4), Y13
-	MOVL         16(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PS  (SI)(R13*1), Y13, Y5
-	VFMADD231PS  32(SI)(R13*1), Y13, Y6
-	VBROADCASTSS 20(DX)(R12*4), Y13
-	MOVL         20(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PS  (SI)(R13*1), Y13, Y7
-	VFMADD231PS  32(SI)(R13*1), Y13, Y8
-	VBROADCASTSS 24(DX)(R12*4), Y13
-	MOVL         24(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PS  (SI)(R13*1), Y13, Y9
-	VFMADD231PS  32(SI)(R13*1), Y13, Y10
-	VBROADCASTSS 28(DX)(R12*4), Y13
-	MOVL         28(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PS  (SI)(R13*1), Y13, Y11
-	VFMADD231PS  32(SI)(R13*1), Y13, Y12
+	MOVQ         16(CX)(R12*4), R15
+	MOVL         R15, R14
+	VBROADCASTSS 16(DX)(R12*4), Y10
+	IMULQ        R11, R14
+	VFMADD231PS  (SI)(R14*1), Y10, Y2
+	VFMADD231PS  32(SI)(R14*1), Y10, Y3
+	VFMADD231PS  64(SI)(R14*1), Y10, Y4
+	VFMADD231PS  96(SI)(R14*1), Y10, Y5
+	SHRQ         $0x20, R15
+	VBROADCASTSS 20(DX)(R12*4), Y10
+	IMULQ        R11, R15
+	VFMADD231PS  (SI)(R15*1), Y10, Y6
+	VFMADD231PS  32(SI)(R15*1), Y10, Y7
+	VFMADD231PS  64(SI)(R15*1), Y10, Y8
+	VFMADD231PS  96(SI)(R15*1), Y10, Y9
 	ADDQ         $+8, R12
-	CMPL         R12, 4(AX)
+	CMPQ         R12, R13
 	JNE          entry16
 
 skip17:
-	VBROADCASTSS 16(BX), Y13
-	VFMADD213PS  Y1, Y0, Y13
+	VMULPS       Y0, Y2, Y2
+	VMULPS       Y0, Y3, Y3
+	VMULPS       Y0, Y4, Y4
 	VMULPS       Y0, Y5, Y5
-	VFMADD231PS  (DI), Y13, Y5
-	VFMADD231PS  (R9), Y3, Y5
-	VFMADD231PS  (R10), Y4, Y5
-	VMAXPS       Y5, Y2, Y5
-	VMOVUPS      Y5, (R8)
 	VMULPS       Y0, Y6, Y6
-	VFMADD231PS  32(DI), Y13, Y6
-	VFMADD231PS  32(R9), Y3, Y6
-	VFMADD231PS  32(R10), Y4, Y6
-	VMAXPS       Y6, Y2, Y6
-	VMOVUPS      Y6, 32(R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSS 20(BX), Y5
-	VFMADD213PS  Y1, Y0, Y5
 	VMULPS       Y0, Y7, Y7
-	VFMADD231PS  (DI), Y5, Y7
-	VFMADD231PS  (R9), Y3, Y7
-	VFMADD231PS  (R10), Y4, Y7
-	VMAXPS       Y7, Y2, Y7
-	VMOVUPS      Y7, (R8)
 	VMULPS       Y0, Y8, Y8
-	VFMADD231PS  32(DI), Y5, Y8
-	VFMADD231PS  32(R9), Y3, Y8
-	VFMADD231PS  32(R10), Y4, Y8
-	VMAXPS       Y8, Y2, Y8
-	VMOVUPS      Y8, 32(R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSS 24(BX), Y5
-	VFMADD213PS  Y1, Y0, Y5
 	VMULPS       Y0, Y9, Y9
-	VFMADD231PS  (DI), Y5, Y9
-	VFMADD231PS  (R9), Y3, Y9
-	VFMADD231PS  (R10), Y4, Y9
-	VMAXPS       Y9, Y2, Y9
-	VMOVUPS      Y9, (R8)
-	VMULPS       Y0, Y10, Y10
-	VFMADD231PS  32(DI), Y5, Y10
-	VFMADD231PS  32(R9), Y3, Y10
-	VFMADD231PS  32(R10), Y4, Y10
-	VMAXPS       Y10, Y2, Y10
-	VMOVUPS      Y10, 32(R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSS 28(BX), Y5
-	VFMADD213PS  Y1, Y0, Y5
-	VMULPS       Y0, Y11, Y11
-	VFMADD231PS  (DI), Y5, Y11
-	VFMADD231PS  (R9), Y3, Y11
-	VFMADD231PS  (R10), Y4, Y11
-	VMAXPS       Y11, Y2, Y11
-	VMOVUPS      Y11, (R8)
-	VMULPS       Y0, Y12, Y12
-	VFMADD231PS  32(DI), Y5, Y12
-	VFMADD231PS  32(R9), Y3, Y12
-	VFMADD231PS  32(R10), Y4, Y12
-	VMAXPS       Y12, Y2, Y12
-	VMOVUPS      Y12, 32(R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	ADDQ         $+4, AX
-	ADDQ         $+32, BX
-	DECQ         slices+0(FP)
-	JNE          slice13
-	JMP          done1
-
-skip12:
-	CMPQ width+8(FP), $+32
-	JNE  skip18
-
-slice19:
-	VXORPS Y5, Y5, Y5
-	VXORPS Y6, Y6, Y6
-	VXORPS Y7, Y7, Y7
-	VXORPS Y8, Y8, Y8
-	VXORPS Y9, Y9, Y9
-	VXORPS Y10, Y10, Y10
-	VXORPS Y11, Y11, Y11
-	VXORPS Y12, Y12, Y12
-	MOVL   (AX), R12
-	CMPL   R12, 4(AX)
-	JEQ    skip21
-
-entry20:
-	VBROADCASTSS (DX)(R12*4), Y13
-	MOVL         (CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PS  (SI)(R13*1), Y13, Y5
-	VBROADCASTSS 4(DX)(R12*4), Y13
-	MOVL         4(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PS  (SI)(R13*1), Y13, Y6
-	VBROADCASTSS 8(DX)(R12*4), Y13
-	MOVL         8(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PS  (SI)(R13*1), Y13, Y7
-	VBROADCASTSS 12(DX)(R12*4), Y13
-	MOVL         12(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PS  (SI)(R13*1), Y13, Y8
-	VBROADCASTSS 16(DX)(R12*4), Y13
-	MOVL         16(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PS  (SI)(R13*1), Y13, Y9
-	VBROADCASTSS 20(DX)(R12*4), Y13
-	MOVL         20(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PS  (SI)(R13*1), Y13, Y10
-	VBROADCASTSS 24(DX)(R12*4), Y13
-	MOVL         24(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PS  (SI)(R13*1), Y13, Y11
-	VBROADCASTSS 28(DX)(R12*4), Y13
-	MOVL         28(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PS  (SI)(R13*1), Y13, Y12
-	ADDQ         $+8, R12
-	CMPL         R12, 4(AX)
-	JNE          entry20
-
-skip21:
-	VBROADCASTSS (BX), Y13
-	VFMADD213PS  Y1, Y0, Y13
-	VMULPS       Y0, Y5, Y5
-	VFMADD231PS  (DI), Y13, Y5
-	VFMADD231PS  (R9), Y3, Y5
-	VFMADD231PS  (R10), Y4, Y5
-	VMAXPS       Y5, Y2, Y5
-	VMOVUPS      Y5, (R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSS 4(BX), Y5
-	VFMADD213PS  Y1, Y0, Y5
-	VMULPS       Y0, Y6, Y6
-	VFMADD231PS  (DI), Y5, Y6
-	VFMADD231PS  (R9), Y3, Y6
-	VFMADD231PS  (R10), Y4, Y6
-	VMAXPS       Y6, Y2, Y6
-	VMOVUPS      Y6, (R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSS 8(BX), Y5
-	VFMADD213PS  Y1, Y0, Y5
-	VMULPS       Y0, Y7, Y7
-	VFMADD231PS  (DI), Y5, Y7
-	VFMADD231PS  (R9), Y3, Y7
-	VFMADD231PS  (R10), Y4, Y7
-	VMAXPS       Y7, Y2, Y7
-	VMOVUPS      Y7, (R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSS 12(BX), Y5
-	VFMADD213PS  Y1, Y0, Y5
-	VMULPS       Y0, Y8, Y8
-	VFMADD231PS  (DI), Y5, Y8
-	VFMADD231PS  (R9), Y3, Y8
-	VFMADD231PS  (R10), Y4, Y8
-	VMAXPS       Y8, Y2, Y8
-	VMOVUPS      Y8, (R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSS 16(BX), Y5
-	VFMADD213PS  Y1, Y0, Y5
-	VMULPS       Y0, Y9, Y9
-	VFMADD231PS  (DI), Y5, Y9
-	VFMADD231PS  (R9), Y3, Y9
-	VFMADD231PS  (R10), Y4, Y9
-	VMAXPS       Y9, Y2, Y9
-	VMOVUPS      Y9, (R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSS 20(BX), Y5
-	VFMADD213PS  Y1, Y0, Y5
-	VMULPS       Y0, Y10, Y10
-	VFMADD231PS  (DI), Y5, Y10
-	VFMADD231PS  (R9), Y3, Y10
-	VFMADD231PS  (R10), Y4, Y10
-	VMAXPS       Y10, Y2, Y10
-	VMOVUPS      Y10, (R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSS 24(BX), Y5
-	VFMADD213PS  Y1, Y0, Y5
-	VMULPS       Y0, Y11, Y11
-	VFMADD231PS  (DI), Y5, Y11
-	VFMADD231PS  (R9), Y3, Y11
-	VFMADD231PS  (R10), Y4, Y11
-	VMAXPS       Y11, Y2, Y11
-	VMOVUPS      Y11, (R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSS 28(BX), Y5
-	VFMADD213PS  Y1, Y0, Y5
-	VMULPS       Y0, Y12, Y12
-	VFMADD231PS  (DI), Y5, Y12
-	VFMADD231PS  (R9), Y3, Y12
-	VFMADD231PS  (R10), Y4, Y12
-	VMAXPS       Y12, Y2, Y12
-	VMOVUPS      Y12, (R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	ADDQ         $+4, AX
-	ADDQ         $+32, BX
-	DECQ         slices+0(FP)
-	JNE          slice19
-	JMP          done1
+	TESTQ        DI, DI
+	JEQ          skip18
+	VBROADCASTSS 16(BX), Y10
+	VFMADD213PS  Y1, Y0, Y10
+	VFMADD231PS  (DI), Y10, Y2
+	VFMADD231PS  32(DI), Y10, Y3
+	VFMADD231PS  64(DI), Y10, Y4
+	VFMADD231PS  96(DI), Y10, Y5
+	ADDQ         R11, DI
+	VBROADCASTSS 20(BX), Y10
+	VFMADD213PS  Y1, Y0, Y10
+	VFMADD231PS  (DI), Y10, Y6
+	VFMADD231PS  32(DI), Y10, Y7
+	VFMADD231PS  64(DI), Y10, Y8
+	VFMADD231PS  96(DI), Y10, Y9
+	ADDQ         R11, DI
 
 skip18:
-	CMPQ width+8(FP), $+16
-	JNE  skip22
+	TESTQ        R9, R9
+	JEQ          skip19
+	VBROADCASTSS firstGain+128(FP), Y10
+	MOVQ         firstStride+104(FP), R12
+	VFMADD231PS  (R9), Y10, Y2
+	VFMADD231PS  32(R9), Y10, Y3
+	VFMADD231PS  64(R9), Y10, Y4
+	VFMADD231PS  96(R9), Y10, Y5
+	ADDQ         R12, R9
+	VFMADD231PS  (R9), Y10, Y6
+	VFMADD231PS  32(R9), Y10, Y7
+	VFMADD231PS  64(R9), Y10, Y8
+	VFMADD231PS  96(R9), Y10, Y9
+	ADDQ         R12, R9
 
-slice23:
+skip19:
+	TESTQ        R10, R10
+	JEQ          skip20
+	VBROADCASTSS secondGain+132(FP), Y10
+	MOVQ         secondStride+112(FP), R12
+	VFMADD231PS  (R10), Y10, Y2
+	VFMADD231PS  32(R10), Y10, Y3
+	VFMADD231PS  64(R10), Y10, Y4
+	VFMADD231PS  96(R10), Y10, Y5
+	ADDQ         R12, R10
+	VFMADD231PS  (R10), Y10, Y6
+	VFMADD231PS  32(R10), Y10, Y7
+	VFMADD231PS  64(R10), Y10, Y8
+	VFMADD231PS  96(R10), Y10, Y9
+	ADDQ         R12, R10
+
+skip20:
+	CMPB   rectify+136(FP), $0x00
+	JEQ    skip21
+	VXORPS Y10, Y10, Y10
+	VMAXPS Y2, Y10, Y2
+	VMAXPS Y3, Y10, Y3
+	VMAXPS Y4, Y10, Y4
+	VMAXPS Y5, Y10, Y5
+	VMAXPS Y6, Y10, Y6
+	VMAXPS Y7, Y10, Y7
+	VMAXPS Y8, Y10, Y8
+	VMAXPS Y9, Y10, Y9
+
+skip21:
+	MOVQ    dstStride+96(FP), R12
+	VMOVUPS Y2, (R8)
+	VMOVUPS Y3, 32(R8)
+	VMOVUPS Y4, 64(R8)
+	VMOVUPS Y5, 96(R8)
+	ADDQ    R12, R8
+	VMOVUPS Y6, (R8)
+	VMOVUPS Y7, 32(R8)
+	VMOVUPS Y8, 64(R8)
+	VMOVUPS Y9, 96(R8)
+	ADDQ    R12, R8
+	VXORPS  Y2, Y2, Y2
+	VXORPS  Y3, Y3, Y3
+	VXORPS  Y4, Y4, Y4
+	VXORPS  Y5, Y5, Y5
+	VXORPS  Y6, Y6, Y6
+	VXORPS  Y7, Y7, Y7
+	VXORPS  Y8, Y8, Y8
+	VXORPS  Y9, Y9, Y9
+	MOVL    (AX), R12
+	MOVL    4(AX), R13
+	CMPQ    R12, R13
+	JEQ     skip23
+
+entry22:
+	MOVQ         24(CX)(R12*4), R15
+	MOVL         R15, R14
+	VBROADCASTSS 24(DX)(R12*4), Y10
+	IMULQ        R11, R14
+	VFMADD231PS  (SI)(R14*1), Y10, Y2
+	VFMADD231PS  32(SI)(R14*1), Y10, Y3
+	VFMADD231PS  64(SI)(R14*1), Y10, Y4
+	VFMADD231PS  96(SI)(R14*1), Y10, Y5
+	SHRQ         $0x20, R15
+	VBROADCASTSS 28(DX)(R12*4), Y10
+	IMULQ        R11, R15
+	VFMADD231PS  (SI)(R15*1), Y10, Y6
+	VFMADD231PS  32(SI)(R15*1), Y10, Y7
+	VFMADD231PS  64(SI)(R15*1), Y10, Y8
+	VFMADD231PS  96(SI)(R15*1), Y10, Y9
+	ADDQ         $+8, R12
+	CMPQ         R12, R13
+	JNE          entry22
+
+skip23:
+	VMULPS       Y0, Y2, Y2
+	VMULPS       Y0, Y3, Y3
+	VMULPS       Y0, Y4, Y4
+	VMULPS       Y0, Y5, Y5
+	VMULPS       Y0, Y6, Y6
+	VMULPS       Y0, Y7, Y7
+	VMULPS       Y0, Y8, Y8
+	VMULPS       Y0, Y9, Y9
+	TESTQ        DI, DI
+	JEQ          skip24
+	VBROADCASTSS 24(BX), Y10
+	VFMADD213PS  Y1, Y0, Y10
+	VFMADD231PS  (DI), Y10, Y2
+	VFMADD231PS  32(DI), Y10, Y3
+	VFMADD231PS  64(DI), Y10, Y4
+	VFMADD231PS  96(DI), Y10, Y5
+	ADDQ         R11, DI
+	VBROADCASTSS 28(BX), Y10
+	VFMADD213PS  Y1, Y0, Y10
+	VFMADD231PS  (DI), Y10, Y6
+	VFMADD231PS  32(DI), Y10, Y7
+	VFMADD231PS  64(DI), Y10, Y8
+	VFMADD231PS  96(DI), Y10, Y9
+	ADDQ         R11, DI
+
+skip24:
+	TESTQ        R9, R9
+	JEQ          skip25
+	VBROADCASTSS firstGain+128(FP), Y10
+	MOVQ         firstStride+104(FP), R12
+	VFMADD231PS  (R9), Y10, Y2
+	VFMADD231PS  32(R9), Y10, Y3
+	VFMADD231PS  64(R9), Y10, Y4
+	VFMADD231PS  96(R9), Y10, Y5
+	ADDQ         R12, R9
+	VFMADD231PS  (R9), Y10, Y6
+	VFMADD231PS  32(R9), Y10, Y7
+	VFMADD231PS  64(R9), Y10, Y8
+	VFMADD231PS  96(R9), Y10, Y9
+	ADDQ         R12, R9
+
+skip25:
+	TESTQ        R10, R10
+	JEQ          skip26
+	VBROADCASTSS secondGain+132(FP), Y10
+	MOVQ         secondStride+112(FP), R12
+	VFMADD231PS  (R10), Y10, Y2
+	VFMADD231PS  32(R10), Y10, Y3
+	VFMADD231PS  64(R10), Y10, Y4
+	VFMADD231PS  96(R10), Y10, Y5
+	ADDQ         R12, R10
+	VFMADD231PS  (R10), Y10, Y6
+	VFMADD231PS  32(R10), Y10, Y7
+	VFMADD231PS  64(R10), Y10, Y8
+	VFMADD231PS  96(R10), Y10, Y9
+	ADDQ         R12, R10
+
+skip26:
+	CMPB   rectify+136(FP), $0x00
+	JEQ    skip27
+	VXORPS Y10, Y10, Y10
+	VMAXPS Y2, Y10, Y2
+	VMAXPS Y3, Y10, Y3
+	VMAXPS Y4, Y10, Y4
+	VMAXPS Y5, Y10, Y5
+	VMAXPS Y6, Y10, Y6
+	VMAXPS Y7, Y10, Y7
+	VMAXPS Y8, Y10, Y8
+	VMAXPS Y9, Y10, Y9
+
+skip27:
+	MOVQ    dstStride+96(FP), R12
+	VMOVUPS Y2, (R8)
+	VMOVUPS Y3, 32(R8)
+	VMOVUPS Y4, 64(R8)
+	VMOVUPS Y5, 96(R8)
+	ADDQ    R12, R8
+	VMOVUPS Y6, (R8)
+	VMOVUPS Y7, 32(R8)
+	VMOVUPS Y8, 64(R8)
+	VMOVUPS Y9, 96(R8)
+	ADDQ    R12, R8
+	ADDQ    $+4, AX
+	ADDQ    $+32, BX
+	DECQ    slices+0(FP)
+	JNE     slice3
+	JMP     done1
+
+skip2:
+	CMPQ width+8(FP), $+64
+	JNE  skip28
+
+slice29:
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
 	VXORPS Y5, Y5, Y5
 	VXORPS Y6, Y6, Y6
 	VXORPS Y7, Y7, Y7
 	VXORPS Y8, Y8, Y8
 	VXORPS Y9, Y9, Y9
-	VXORPS Y10, Y10, Y10
-	VXORPS Y11, Y11, Y11
-	VXORPS Y12, Y12, Y12
 	MOVL   (AX), R12
-	CMPL   R12, 4(AX)
-	JEQ    skip25
+	MOVL   4(AX), R13
+	CMPQ   R12, R13
+	JEQ    skip31
 
-entry24:
-	VBROADCASTSS (DX)(R12*4), Y13
-	MOVL         (CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PS  (SI)(R13*1), X13, X5
-	VBROADCASTSS 4(DX)(R12*4), Y13
-	MOVL         4(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PS  (SI)(R13*1), X13, X6
-	VBROADCASTSS 8(DX)(R12*4), Y13
-	MOVL         8(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PS  (SI)(R13*1), X13, X7
-	VBROADCASTSS 12(DX)(R12*4), Y13
-	MOVL         12(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PS  (SI)(R13*1), X13, X8
-	VBROADCASTSS 16(DX)(R12*4), Y13
-	MOVL         16(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PS  (SI)(R13*1), X13, X9
-	VBROADCASTSS 20(DX)(R12*4), Y13
-	MOVL         20(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PS  (SI)(R13*1), X13, X10
-	VBROADCASTSS 24(DX)(R12*4), Y13
-	MOVL         24(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PS  (SI)(R13*1), X13, X11
-	VBROADCASTSS 28(DX)(R12*4), Y13
-	MOVL         28(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VFMADD231PS  (SI)(R13*1), X13, X12
-	ADDQ         $+8, R12
-	CMPL         R12, 4(AX)
-	JNE          entry24
+entry30:
+	MOVQ           (CX)(R12*4), R15
+	MOVL           R15, R14
+	VBROADCASTF128 (DX)(R12*4), Y10
+	VPERMILPS      $0x00, Y10, Y11
+	IMULQ          R11, R14
+	VFMADD231PS    (SI)(R14*1), Y11, Y2
+	VFMADD231PS    32(SI)(R14*1), Y11, Y3
+	SHRQ           $0x20, R15
+	VPERMILPS      $0x55, Y10, Y11
+	IMULQ          R11, R15
+	VFMADD231PS    (SI)(R15*1), Y11, Y4
+	VFMADD231PS    32(SI)(R15*1), Y11, Y5
+	MOVQ           8(CX)(R12*4), R15
+	MOVL           R15, R14
+	VPERMILPS      $0xaa, Y10, Y11
+	IMULQ          R11, R14
+	VFMADD231PS    (SI)(R14*1), Y11, Y6
+	VFMADD231PS    32(SI)(R14*1), Y11, Y7
+	SHRQ           $0x20, R15
+	VPERMILPS      $0xff, Y10, Y10
+	IMULQ          R11, R15
+	VFMADD231PS    (SI)(R15*1), Y10, Y8
+	VFMADD231PS    32(SI)(R15*1), Y10, Y9
+	ADDQ           $+8, R12
+	CMPQ           R12, R13
+	JNE            entry30
 
-skip25:
-	VBROADCASTSS (BX), Y13
-	VFMADD213PS  X1, X0, X13
-	VMULPS       X0, X5, X5
-	VFMADD231PS  (DI), X13, X5
-	VFMADD231PS  (R9), X3, X5
-	VFMADD231PS  (R10), X4, X5
-	VMAXPS       X5, X2, X5
-	VMOVUPS      X5, (R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSS 4(BX), Y5
-	VFMADD213PS  X1, X0, X5
-	VMULPS       X0, X6, X6
-	VFMADD231PS  (DI), X5, X6
-	VFMADD231PS  (R9), X3, X6
-	VFMADD231PS  (R10), X4, X6
-	VMAXPS       X6, X2, X6
-	VMOVUPS      X6, (R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSS 8(BX), Y5
-	VFMADD213PS  X1, X0, X5
-	VMULPS       X0, X7, X7
-	VFMADD231PS  (DI), X5, X7
-	VFMADD231PS  (R9), X3, X7
-	VFMADD231PS  (R10), X4, X7
-	VMAXPS       X7, X2, X7
-	VMOVUPS      X7, (R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSS 12(BX), Y5
-	VFMADD213PS  X1, X0, X5
-	VMULPS       X0, X8, X8
-	VFMADD231PS  (DI), X5, X8
-	VFMADD231PS  (R9), X3, X8
-	VFMADD231PS  (R10), X4, X8
-	VMAXPS       X8, X2, X8
-	VMOVUPS      X8, (R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSS 16(BX), Y5
-	VFMADD213PS  X1, X0, X5
-	VMULPS       X0, X9, X9
-	VFMADD231PS  (DI), X5, X9
-	VFMADD231PS  (R9), X3, X9
-	VFMADD231PS  (R10), X4, X9
-	VMAXPS       X9, X2, X9
-	VMOVUPS      X9, (R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSS 20(BX), Y5
-	VFMADD213PS  X1, X0, X5
-	VMULPS       X0, X10, X10
-	VFMADD231PS  (DI), X5, X10
-	VFMADD231PS  (R9), X3, X10
-	VFMADD231PS  (R10), X4, X10
-	VMAXPS       X10, X2, X10
-	VMOVUPS      X10, (R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSS 24(BX), Y5
-	VFMADD213PS  X1, X0, X5
-	VMULPS       X0, X11, X11
-	VFMADD231PS  (DI), X5, X11
-	VFMADD231PS  (R9), X3, X11
-	VFMADD231PS  (R10), X4, X11
-	VMAXPS       X11, X2, X11
-	VMOVUPS      X11, (R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSS 28(BX), Y5
-	VFMADD213PS  X1, X0, X5
-	VMULPS       X0, X12, X12
-	VFMADD231PS  (DI), X5, X12
-	VFMADD231PS  (R9), X3, X12
-	VFMADD231PS  (R10), X4, X12
-	VMAXPS       X12, X2, X12
-	VMOVUPS      X12, (R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	ADDQ         $+4, AX
-	ADDQ         $+32, BX
-	DECQ         slices+0(FP)
-	JNE          slice23
-	JMP          done1
+skip31:
+	VMULPS         Y0, Y2, Y2
+	VMULPS         Y0, Y3, Y3
+	VMULPS         Y0, Y4, Y4
+	VMULPS         Y0, Y5, Y5
+	VMULPS         Y0, Y6, Y6
+	VMULPS         Y0, Y7, Y7
+	VMULPS         Y0, Y8, Y8
+	VMULPS         Y0, Y9, Y9
+	TESTQ          DI, DI
+	JEQ            skip32
+	VBROADCASTF128 (BX), Y10
+	VPERMILPS      $0x00, Y10, Y11
+	VFMADD213PS    Y1, Y0, Y11
+	VFMADD231PS    (DI), Y11, Y2
+	VFMADD231PS    32(DI), Y11, Y3
+	ADDQ           R11, DI
+	VPERMILPS      $0x55, Y10, Y11
+	VFMADD213PS    Y1, Y0, Y11
+	VFMADD231PS    (DI), Y11, Y4
+	VFMADD231PS    32(DI), Y11, Y5
+	ADDQ           R11, DI
+	VPERMILPS      $0xaa, Y10, Y11
+	VFMADD213PS    Y1, Y0, Y11
+	VFMADD231PS    (DI), Y11, Y6
+	VFMADD231PS    32(DI), Y11, Y7
+	ADDQ           R11, DI
+	VPERMILPS      $0xff, Y10, Y10
+	VFMADD213PS    Y1, Y0, Y10
+	VFMADD231PS    (DI), Y10, Y8
+	VFMADD231PS    32(DI), Y10, Y9
+	ADDQ           R11, DI
 
-skip22:
+skip32:
+	TESTQ        R9, R9
+	JEQ          skip33
+	VBROADCASTSS firstGain+128(FP), Y10
+	MOVQ         firstStride+104(FP), R12
+	VFMADD231PS  (R9), Y10, Y2
+	VFMADD231PS  32(R9), Y10, Y3
+	ADDQ         R12, R9
+	VFMADD231PS  (R9), Y10, Y4
+	VFMADD231PS  32(R9), Y10, Y5
+	ADDQ         R12, R9
+	VFMADD231PS  (R9), Y10, Y6
+	VFMADD231PS  32(R9), Y10, Y7
+	ADDQ         R12, R9
+	VFMADD231PS  (R9), Y10, Y8
+	VFMADD231PS  32(R9), Y10, Y9
+	ADDQ         R12, R9
+
+skip33:
+	TESTQ        R10, R10
+	JEQ          skip34
+	VBROADCASTSS secondGain+132(FP), Y10
+	MOVQ         secondStride+112(FP), R12
+	VFMADD231PS  (R10), Y10, Y2
+	VFMADD231PS  32(R10), Y10, Y3
+	ADDQ         R12, R10
+	VFMADD231PS  (R10), Y10, Y4
+	VFMADD231PS  32(R10), Y10, Y5
+	ADDQ         R12, R10
+	VFMADD231PS  (R10), Y10, Y6
+	VFMADD231PS  32(R10), Y10, Y7
+	ADDQ         R12, R10
+	VFMADD231PS  (R10), Y10, Y8
+	VFMADD231PS  32(R10), Y10, Y9
+	ADDQ         R12, R10
+
+skip34:
+	CMPB   rectify+136(FP), $0x00
+	JEQ    skip35
+	VXORPS Y10, Y10, Y10
+	VMAXPS Y2, Y10, Y2
+	VMAXPS Y3, Y10, Y3
+	VMAXPS Y4, Y10, Y4
+	VMAXPS Y5, Y10, Y5
+	VMAXPS Y6, Y10, Y6
+	VMAXPS Y7, Y10, Y7
+	VMAXPS Y8, Y10, Y8
+	VMAXPS Y9, Y10, Y9
+
+skip35:
+	MOVQ    dstStride+96(FP), R12
+	VMOVUPS Y2, (R8)
+	VMOVUPS Y3, 32(R8)
+	ADDQ    R12, R8
+	VMOVUPS Y4, (R8)
+	VMOVUPS Y5, 32(R8)
+	ADDQ    R12, R8
+	VMOVUPS Y6, (R8)
+	VMOVUPS Y7, 32(R8)
+	ADDQ    R12, R8
+	VMOVUPS Y8, (R8)
+	VMOVUPS Y9, 32(R8)
+	ADDQ    R12, R8
+	VXORPS  Y2, Y2, Y2
+	VXORPS  Y3, Y3, Y3
+	VXORPS  Y4, Y4, Y4
+	VXORPS  Y5, Y5, Y5
+	VXORPS  Y6, Y6, Y6
+	VXORPS  Y7, Y7, Y7
+	VXORPS  Y8, Y8, Y8
+	VXORPS  Y9, Y9, Y9
+	MOVL    (AX), R12
+	MOVL    4(AX), R13
+	CMPQ    R12, R13
+	JEQ     skip37
+
+entry36:
+	MOVQ           16(CX)(R12*4), R15
+	MOVL           R15, R14
+	VBROADCASTF128 16(DX)(R12*4), Y10
+	VPERMILPS      $0x00, Y10, Y11
+	IMULQ          R11, R14
+	VFMADD231PS    (SI)(R14*1), Y11, Y2
+	VFMADD231PS    32(SI)(R14*1), Y11, Y3
+	SHRQ           $0x20, R15
+	VPERMILPS      $0x55, Y10, Y11
+	IMULQ          R11, R15
+	VFMADD231PS    (SI)(R15*1), Y11, Y4
+	VFMADD231PS    32(SI)(R15*1), Y11, Y5
+	MOVQ           24(CX)(R12*4), R15
+	MOVL           R15, R14
+	VPERMILPS      $0xaa, Y10, Y11
+	IMULQ          R11, R14
+	VFMADD231PS    (SI)(R14*1), Y11, Y6
+	VFMADD231PS    32(SI)(R14*1), Y11, Y7
+	SHRQ           $0x20, R15
+	VPERMILPS      $0xff, Y10, Y10
+	IMULQ          R11, R15
+	VFMADD231PS    (SI)(R15*1), Y10, Y8
+	VFMADD231PS    32(SI)(R15*1), Y10, Y9
+	ADDQ           $+8, R12
+	CMPQ           R12, R13
+	JNE            entry36
+
+skip37:
+	VMULPS         Y0, Y2, Y2
+	VMULPS         Y0, Y3, Y3
+	VMULPS         Y0, Y4, Y4
+	VMULPS         Y0, Y5, Y5
+	VMULPS         Y0, Y6, Y6
+	VMULPS         Y0, Y7, Y7
+	VMULPS         Y0, Y8, Y8
+	VMULPS         Y0, Y9, Y9
+	TESTQ          DI, DI
+	JEQ            skip38
+	VBROADCASTF128 16(BX), Y10
+	VPERMILPS      $0x00, Y10, Y11
+	VFMADD213PS    Y1, Y0, Y11
+	VFMADD231PS    (DI), Y11, Y2
+	VFMADD231PS    32(DI), Y11, Y3
+	ADDQ           R11, DI
+	VPERMILPS      $0x55, Y10, Y11
+	VFMADD213PS    Y1, Y0, Y11
+	VFMADD231PS    (DI), Y11, Y4
+	VFMADD231PS    32(DI), Y11, Y5
+	ADDQ           R11, DI
+	VPERMILPS      $0xaa, Y10, Y11
+	VFMADD213PS    Y1, Y0, Y11
+	VFMADD231PS    (DI), Y11, Y6
+	VFMADD231PS    32(DI), Y11, Y7
+	ADDQ           R11, DI
+	VPERMILPS      $0xff, Y10, Y10
+	VFMADD213PS    Y1, Y0, Y10
+	VFMADD231PS    (DI), Y10, Y8
+	VFMADD231PS    32(DI), Y10, Y9
+	ADDQ           R11, DI
+
+skip38:
+	TESTQ        R9, R9
+	JEQ          skip39
+	VBROADCASTSS firstGain+128(FP), Y10
+	MOVQ         firstStride+104(FP), R12
+	VFMADD231PS  (R9), Y10, Y2
+	VFMADD231PS  32(R9), Y10, Y3
+	ADDQ         R12, R9
+	VFMADD231PS  (R9), Y10, Y4
+	VFMADD231PS  32(R9), Y10, Y5
+	ADDQ         R12, R9
+	VFMADD231PS  (R9), Y10, Y6
+	VFMADD231PS  32(R9), Y10, Y7
+	ADDQ         R12, R9
+	VFMADD231PS  (R9), Y10, Y8
+	VFMADD231PS  32(R9), Y10, Y9
+	ADDQ         R12, R9
+
+skip39:
+	TESTQ        R10, R10
+	JEQ          skip40
+	VBROADCASTSS secondGain+132(FP), Y10
+	MOVQ         secondStride+112(FP), R12
+	VFMADD231PS  (R10), Y10, Y2
+	VFMADD231PS  32(R10), Y10, Y3
+	ADDQ         R12, R10
+	VFMADD231PS  (R10), Y10, Y4
+	VFMADD231PS  32(R10), Y10, Y5
+	ADDQ         R12, R10
+	VFMADD231PS  (R10), Y10, Y6
+	VFMADD231PS  32(R10), Y10, Y7
+	ADDQ         R12, R10
+	VFMADD231PS  (R10), Y10, Y8
+	VFMADD231PS  32(R10), Y10, Y9
+	ADDQ         R12, R10
+
+skip40:
+	CMPB   rectify+136(FP), $0x00
+	JEQ    skip41
+	VXORPS Y10, Y10, Y10
+	VMAXPS Y2, Y10, Y2
+	VMAXPS Y3, Y10, Y3
+	VMAXPS Y4, Y10, Y4
+	VMAXPS Y5, Y10, Y5
+	VMAXPS Y6, Y10, Y6
+	VMAXPS Y7, Y10, Y7
+	VMAXPS Y8, Y10, Y8
+	VMAXPS Y9, Y10, Y9
+
+skip41:
+	MOVQ    dstStride+96(FP), R12
+	VMOVUPS Y2, (R8)
+	VMOVUPS Y3, 32(R8)
+	ADDQ    R12, R8
+	VMOVUPS Y4, (R8)
+	VMOVUPS Y5, 32(R8)
+	ADDQ    R12, R8
+	VMOVUPS Y6, (R8)
+	VMOVUPS Y7, 32(R8)
+	ADDQ    R12, R8
+	VMOVUPS Y8, (R8)
+	VMOVUPS Y9, 32(R8)
+	ADDQ    R12, R8
+	ADDQ    $+4, AX
+	ADDQ    $+32, BX
+	DECQ    slices+0(FP)
+	JNE     slice29
+	JMP     done1
+
+skip28:
+	CMPQ width+8(FP), $+32
+	JNE  skip42
+
+slice43:
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	VXORPS Y8, Y8, Y8
+	VXORPS Y9, Y9, Y9
+	MOVL   (AX), R12
+	MOVL   4(AX), R13
+	CMPQ   R12, R13
+	JEQ    skip45
+
+entry44:
+	MOVQ           (CX)(R12*4), R15
+	MOVL           R15, R14
+	VBROADCASTF128 (DX)(R12*4), Y10
+	VPERMILPS      $0x00, Y10, Y11
+	IMULQ          R11, R14
+	VFMADD231PS    (SI)(R14*1), Y11, Y2
+	SHRQ           $0x20, R15
+	VPERMILPS      $0x55, Y10, Y11
+	IMULQ          R11, R15
+	VFMADD231PS    (SI)(R15*1), Y11, Y3
+	MOVQ           8(CX)(R12*4), R15
+	MOVL           R15, R14
+	VPERMILPS      $0xaa, Y10, Y11
+	IMULQ          R11, R14
+	VFMADD231PS    (SI)(R14*1), Y11, Y4
+	SHRQ           $0x20, R15
+	VPERMILPS      $0xff, Y10, Y10
+	IMULQ          R11, R15
+	VFMADD231PS    (SI)(R15*1), Y10, Y5
+	MOVQ           16(CX)(R12*4), R15
+	MOVL           R15, R14
+	VBROADCASTF128 16(DX)(R12*4), Y10
+	VPERMILPS      $0x00, Y10, Y11
+	IMULQ          R11, R14
+	VFMADD231PS    (SI)(R14*1), Y11, Y6
+	SHRQ           $0x20, R15
+	VPERMILPS      $0x55, Y10, Y11
+	IMULQ          R11, R15
+	VFMADD231PS    (SI)(R15*1), Y11, Y7
+	MOVQ           24(CX)(R12*4), R15
+	MOVL           R15, R14
+	VPERMILPS      $0xaa, Y10, Y11
+	IMULQ          R11, R14
+	VFMADD231PS    (SI)(R14*1), Y11, Y8
+	SHRQ           $0x20, R15
+	VPERMILPS      $0xff, Y10, Y10
+	IMULQ          R11, R15
+	VFMADD231PS    (SI)(R15*1), Y10, Y9
+	ADDQ           $+8, R12
+	CMPQ           R12, R13
+	JNE            entry44
+
+skip45:
+	VMULPS         Y0, Y2, Y2
+	VMULPS         Y0, Y3, Y3
+	VMULPS         Y0, Y4, Y4
+	VMULPS         Y0, Y5, Y5
+	VMULPS         Y0, Y6, Y6
+	VMULPS         Y0, Y7, Y7
+	VMULPS         Y0, Y8, Y8
+	VMULPS         Y0, Y9, Y9
+	TESTQ          DI, DI
+	JEQ            skip46
+	VBROADCASTF128 (BX), Y10
+	VPERMILPS      $0x00, Y10, Y11
+	VFMADD213PS    Y1, Y0, Y11
+	VFMADD231PS    (DI), Y11, Y2
+	ADDQ           R11, DI
+	VPERMILPS      $0x55, Y10, Y11
+	VFMADD213PS    Y1, Y0, Y11
+	VFMADD231PS    (DI), Y11, Y3
+	ADDQ           R11, DI
+	VPERMILPS      $0xaa, Y10, Y11
+	VFMADD213PS    Y1, Y0, Y11
+	VFMADD231PS    (DI), Y11, Y4
+	ADDQ           R11, DI
+	VPERMILPS      $0xff, Y10, Y10
+	VFMADD213PS    Y1, Y0, Y10
+	VFMADD231PS    (DI), Y10, Y5
+	ADDQ           R11, DI
+	VBROADCASTF128 16(BX), Y10
+	VPERMILPS      $0x00, Y10, Y11
+	VFMADD213PS    Y1, Y0, Y11
+	VFMADD231PS    (DI), Y11, Y6
+	ADDQ           R11, DI
+	VPERMILPS      $0x55, Y10, Y11
+	VFMADD213PS    Y1, Y0, Y11
+	VFMADD231PS    (DI), Y11, Y7
+	ADDQ           R11, DI
+	VPERMILPS      $0xaa, Y10, Y11
+	VFMADD213PS    Y1, Y0, Y11
+	VFMADD231PS    (DI), Y11, Y8
+	ADDQ           R11, DI
+	VPERMILPS      $0xff, Y10, Y10
+	VFMADD213PS    Y1, Y0, Y10
+	VFMADD231PS    (DI), Y10, Y9
+	ADDQ           R11, DI
+
+skip46:
+	TESTQ        R9, R9
+	JEQ          skip47
+	VBROADCASTSS firstGain+128(FP), Y10
+	MOVQ         firstStride+104(FP), R12
+	VFMADD231PS  (R9), Y10, Y2
+	ADDQ         R12, R9
+	VFMADD231PS  (R9), Y10, Y3
+	ADDQ         R12, R9
+	VFMADD231PS  (R9), Y10, Y4
+	ADDQ         R12, R9
+	VFMADD231PS  (R9), Y10, Y5
+	ADDQ         R12, R9
+	VFMADD231PS  (R9), Y10, Y6
+	ADDQ         R12, R9
+	VFMADD231PS  (R9), Y10, Y7
+	ADDQ         R12, R9
+	VFMADD231PS  (R9), Y10, Y8
+	ADDQ         R12, R9
+	VFMADD231PS  (R9), Y10, Y9
+	ADDQ         R12, R9
+
+skip47:
+	TESTQ        R10, R10
+	JEQ          skip48
+	VBROADCASTSS secondGain+132(FP), Y10
+	MOVQ         secondStride+112(FP), R12
+	VFMADD231PS  (R10), Y10, Y2
+	ADDQ         R12, R10
+	VFMADD231PS  (R10), Y10, Y3
+	ADDQ         R12, R10
+	VFMADD231PS  (R10), Y10, Y4
+	ADDQ         R12, R10
+	VFMADD231PS  (R10), Y10, Y5
+	ADDQ         R12, R10
+	VFMADD231PS  (R10), Y10, Y6
+	ADDQ         R12, R10
+	VFMADD231PS  (R10), Y10, Y7
+	ADDQ         R12, R10
+	VFMADD231PS  (R10), Y10, Y8
+	ADDQ         R12, R10
+	VFMADD231PS  (R10), Y10, Y9
+	ADDQ         R12, R10
+
+skip48:
+	CMPB   rectify+136(FP), $0x00
+	JEQ    skip49
+	VXORPS Y10, Y10, Y10
+	VMAXPS Y2, Y10, Y2
+	VMAXPS Y3, Y10, Y3
+	VMAXPS Y4, Y10, Y4
+	VMAXPS Y5, Y10, Y5
+	VMAXPS Y6, Y10, Y6
+	VMAXPS Y7, Y10, Y7
+	VMAXPS Y8, Y10, Y8
+	VMAXPS Y9, Y10, Y9
+
+skip49:
+	MOVQ    dstStride+96(FP), R12
+	VMOVUPS Y2, (R8)
+	ADDQ    R12, R8
+	VMOVUPS Y3, (R8)
+	ADDQ    R12, R8
+	VMOVUPS Y4, (R8)
+	ADDQ    R12, R8
+	VMOVUPS Y5, (R8)
+	ADDQ    R12, R8
+	VMOVUPS Y6, (R8)
+	ADDQ    R12, R8
+	VMOVUPS Y7, (R8)
+	ADDQ    R12, R8
+	VMOVUPS Y8, (R8)
+	ADDQ    R12, R8
+	VMOVUPS Y9, (R8)
+	ADDQ    R12, R8
+	ADDQ    $+4, AX
+	ADDQ    $+32, BX
+	DECQ    slices+0(FP)
+	JNE     slice43
+	JMP     done1
+
+skip42:
+	CMPQ width+8(FP), $+16
+	JNE  skip50
+
+slice51:
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	VXORPS Y8, Y8, Y8
+	VXORPS Y9, Y9, Y9
+	MOVL   (AX), R12
+	MOVL   4(AX), R13
+	CMPQ   R12, R13
+	JEQ    skip53
+
+entry52:
+	MOVQ           (CX)(R12*4), R15
+	MOVL           R15, R14
+	VBROADCASTF128 (DX)(R12*4), Y10
+	VPERMILPS      $0x00, X10, X11
+	IMULQ          R11, R14
+	VFMADD231PS    (SI)(R14*1), X11, X2
+	SHRQ           $0x20, R15
+	VPERMILPS      $0x55, X10, X11
+	IMULQ          R11, R15
+	VFMADD231PS    (SI)(R15*1), X11, X3
+	MOVQ           8(CX)(R12*4), R15
+	MOVL           R15, R14
+	VPERMILPS      $0xaa, X10, X11
+	IMULQ          R11, R14
+	VFMADD231PS    (SI)(R14*1), X11, X4
+	SHRQ           $0x20, R15
+	VPERMILPS      $0xff, X10, X10
+	IMULQ          R11, R15
+	VFMADD231PS    (SI)(R15*1), X10, X5
+	MOVQ           16(CX)(R12*4), R15
+	MOVL           R15, R14
+	VBROADCASTF128 16(DX)(R12*4), Y10
+	VPERMILPS      $0x00, X10, X11
+	IMULQ          R11, R14
+	VFMADD231PS    (SI)(R14*1), X11, X6
+	SHRQ           $0x20, R15
+	VPERMILPS      $0x55, X10, X11
+	IMULQ          R11, R15
+	VFMADD231PS    (SI)(R15*1), X11, X7
+	MOVQ           24(CX)(R12*4), R15
+	MOVL           R15, R14
+	VPERMILPS      $0xaa, X10, X11
+	IMULQ          R11, R14
+	VFMADD231PS    (SI)(R14*1), X11, X8
+	SHRQ           $0x20, R15
+	VPERMILPS      $0xff, X10, X10
+	IMULQ          R11, R15
+	VFMADD231PS    (SI)(R15*1), X10, X9
+	ADDQ           $+8, R12
+	CMPQ           R12, R13
+	JNE            entry52
+
+skip53:
+	VMULPS         X0, X2, X2
+	VMULPS         X0, X3, X3
+	VMULPS         X0, X4, X4
+	VMULPS         X0, X5, X5
+	VMULPS         X0, X6, X6
+	VMULPS         X0, X7, X7
+	VMULPS         X0, X8, X8
+	VMULPS         X0, X9, X9
+	TESTQ          DI, DI
+	JEQ            skip54
+	VBROADCASTF128 (BX), Y10
+	VPERMILPS      $0x00, X10, X11
+	VFMADD213PS    X1, X0, X11
+	VFMADD231PS    (DI), X11, X2
+	ADDQ           R11, DI
+	VPERMILPS      $0x55, X10, X11
+	VFMADD213PS    X1, X0, X11
+	VFMADD231PS    (DI), X11, X3
+	ADDQ           R11, DI
+	VPERMILPS      $0xaa, X10, X11
+	VFMADD213PS    X1, X0, X11
+	VFMADD231PS    (DI), X11, X4
+	ADDQ           R11, DI
+	VPERMILPS      $0xff, X10, X10
+	VFMADD213PS    X1, X0, X10
+	VFMADD231PS    (DI), X10, X5
+	ADDQ           R11, DI
+	VBROADCASTF128 16(BX), Y10
+	VPERMILPS      $0x00, X10, X11
+	VFMADD213PS    X1, X0, X11
+	VFMADD231PS    (DI), X11, X6
+	ADDQ           R11, DI
+	VPERMILPS      $0x55, X10, X11
+	VFMADD213PS    X1, X0, X11
+	VFMADD231PS    (DI), X11, X7
+	ADDQ           R11, DI
+	VPERMILPS      $0xaa, X10, X11
+	VFMADD213PS    X1, X0, X11
+	VFMADD231PS    (DI), X11, X8
+	ADDQ           R11, DI
+	VPERMILPS      $0xff, X10, X10
+	VFMADD213PS    X1, X0, X10
+	VFMADD231PS    (DI), X10, X9
+	ADDQ           R11, DI
+
+skip54:
+	TESTQ        R9, R9
+	JEQ          skip55
+	VBROADCASTSS firstGain+128(FP), Y10
+	MOVQ         firstStride+104(FP), R12
+	VFMADD231PS  (R9), X10, X2
+	ADDQ         R12, R9
+	VFMADD231PS  (R9), X10, X3
+	ADDQ         R12, R9
+	VFMADD231PS  (R9), X10, X4
+	ADDQ         R12, R9
+	VFMADD231PS  (R9), X10, X5
+	ADDQ         R12, R9
+	VFMADD231PS  (R9), X10, X6
+	ADDQ         R12, R9
+	VFMADD231PS  (R9), X10, X7
+	ADDQ         R12, R9
+	VFMADD231PS  (R9), X10, X8
+	ADDQ         R12, R9
+	VFMADD231PS  (R9), X10, X9
+	ADDQ         R12, R9
+
+skip55:
+	TESTQ        R10, R10
+	JEQ          skip56
+	VBROADCASTSS secondGain+132(FP), Y10
+	MOVQ         secondStride+112(FP), R12
+	VFMADD231PS  (R10), X10, X2
+	ADDQ         R12, R10
+	VFMADD231PS  (R10), X10, X3
+	ADDQ         R12, R10
+	VFMADD231PS  (R10), X10, X4
+	ADDQ         R12, R10
+	VFMADD231PS  (R10), X10, X5
+	ADDQ         R12, R10
+	VFMADD231PS  (R10), X10, X6
+	ADDQ         R12, R10
+	VFMADD231PS  (R10), X10, X7
+	ADDQ         R12, R10
+	VFMADD231PS  (R10), X10, X8
+	ADDQ         R12, R10
+	VFMADD231PS  (R10), X10, X9
+	ADDQ         R12, R10
+
+skip56:
+	CMPB   rectify+136(FP), $0x00
+	JEQ    skip57
+	VXORPS Y10, Y10, Y10
+	VMAXPS X2, X10, X2
+	VMAXPS X3, X10, X3
+	VMAXPS X4, X10, X4
+	VMAXPS X5, X10, X5
+	VMAXPS X6, X10, X6
+	VMAXPS X7, X10, X7
+	VMAXPS X8, X10, X8
+	VMAXPS X9, X10, X9
+
+skip57:
+	MOVQ    dstStride+96(FP), R12
+	VMOVUPS X2, (R8)
+	ADDQ    R12, R8
+	VMOVUPS X3, (R8)
+	ADDQ    R12, R8
+	VMOVUPS X4, (R8)
+	ADDQ    R12, R8
+	VMOVUPS X5, (R8)
+	ADDQ    R12, R8
+	VMOVUPS X6, (R8)
+	ADDQ    R12, R8
+	VMOVUPS X7, (R8)
+	ADDQ    R12, R8
+	VMOVUPS X8, (R8)
+	ADDQ    R12, R8
+	VMOVUPS X9, (R8)
+	ADDQ    R12, R8
+	ADDQ    $+4, AX
+	ADDQ    $+32, BX
+	DECQ    slices+0(FP)
+	JNE     slice51
+	JMP     done1
+
+skip50:
 	MOVQ    width+8(FP), R12
 	SHRQ    $0x02, R12
 	MOVQ    R12, R13
 	LEAQ    laneMasks<>+0(SB), R12
 	NEGQ    R13
-	VMOVUPS 32(R12)(R13*4), Y5
+	VMOVUPS 32(R12)(R13*4), Y2
 
-slice26:
+slice58:
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
 	VXORPS Y6, Y6, Y6
 	VXORPS Y7, Y7, Y7
 	VXORPS Y8, Y8, Y8
 	VXORPS Y9, Y9, Y9
 	VXORPS Y10, Y10, Y10
-	VXORPS Y11, Y11, Y11
-	VXORPS Y12, Y12, Y12
-	VXORPS Y13, Y13, Y13
 	MOVL   (AX), R12
-	CMPL   R12, 4(AX)
-	JEQ    skip28
+	MOVL   4(AX), R13
+	CMPQ   R12, R13
+	JEQ    skip60
 
-entry27:
-	VBROADCASTSS (DX)(R12*4), Y14
-	MOVL         (CX)(R12*4), R13
-	IMULQ        R11, R13
-	VMASKMOVPS   (SI)(R13*1), Y5, Y15
-	VFMADD231PS  Y15, Y14, Y6
-	VBROADCASTSS 4(DX)(R12*4), Y14
-	MOVL         4(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VMASKMOVPS   (SI)(R13*1), Y5, Y15
-	VFMADD231PS  Y15, Y14, Y7
-	VBROADCASTSS 8(DX)(R12*4), Y14
-	MOVL         8(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VMASKMOVPS   (SI)(R13*1), Y5, Y15
-	VFMADD231PS  Y15, Y14, Y8
-	VBROADCASTSS 12(DX)(R12*4), Y14
-	MOVL         12(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VMASKMOVPS   (SI)(R13*1), Y5, Y15
-	VFMADD231PS  Y15, Y14, Y9
-	VBROADCASTSS 16(DX)(R12*4), Y14
-	MOVL         16(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VMASKMOVPS   (SI)(R13*1), Y5, Y15
-	VFMADD231PS  Y15, Y14, Y10
-	VBROADCASTSS 20(DX)(R12*4), Y14
-	MOVL         20(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VMASKMOVPS   (SI)(R13*1), Y5, Y15
-	VFMADD231PS  Y15, Y14, Y11
-	VBROADCASTSS 24(DX)(R12*4), Y14
-	MOVL         24(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VMASKMOVPS   (SI)(R13*1), Y5, Y15
-	VFMADD231PS  Y15, Y14, Y12
-	VBROADCASTSS 28(DX)(R12*4), Y14
-	MOVL         28(CX)(R12*4), R13
-	IMULQ        R11, R13
-	VMASKMOVPS   (SI)(R13*1), Y5, Y15
-	VFMADD231PS  Y15, Y14, Y13
-	ADDQ         $+8, R12
-	CMPL         R12, 4(AX)
-	JNE          entry27
+entry59:
+	MOVQ           (CX)(R12*4), R15
+	MOVL           R15, R14
+	VBROADCASTF128 (DX)(R12*4), Y11
+	VPERMILPS      $0x00, Y11, Y12
+	IMULQ          R11, R14
+	VMASKMOVPS     (SI)(R14*1), Y2, Y13
+	VFMADD231PS    Y13, Y12, Y3
+	SHRQ           $0x20, R15
+	VPERMILPS      $0x55, Y11, Y12
+	IMULQ          R11, R15
+	VMASKMOVPS     (SI)(R15*1), Y2, Y13
+	VFMADD231PS    Y13, Y12, Y4
+	MOVQ           8(CX)(R12*4), R15
+	MOVL           R15, R14
+	VPERMILPS      $0xaa, Y11, Y12
+	IMULQ          R11, R14
+	VMASKMOVPS     (SI)(R14*1), Y2, Y13
+	VFMADD231PS    Y13, Y12, Y5
+	SHRQ           $0x20, R15
+	VPERMILPS      $0xff, Y11, Y11
+	IMULQ          R11, R15
+	VMASKMOVPS     (SI)(R15*1), Y2, Y12
+	VFMADD231PS    Y12, Y11, Y6
+	MOVQ           16(CX)(R12*4), R15
+	MOVL           R15, R14
+	VBROADCASTF128 16(DX)(R12*4), Y11
+	VPERMILPS      $0x00, Y11, Y12
+	IMULQ          R11, R14
+	VMASKMOVPS     (SI)(R14*1), Y2, Y13
+	VFMADD231PS    Y13, Y12, Y7
+	SHRQ           $0x20, R15
+	VPERMILPS      $0x55, Y11, Y12
+	IMULQ          R11, R15
+	VMASKMOVPS     (SI)(R15*1), Y2, Y13
+	VFMADD231PS    Y13, Y12, Y8
+	MOVQ           24(CX)(R12*4), R15
+	MOVL           R15, R14
+	VPERMILPS      $0xaa, Y11, Y12
+	IMULQ          R11, R14
+	VMASKMOVPS     (SI)(R14*1), Y2, Y13
+	VFMADD231PS    Y13, Y12, Y9
+	SHRQ           $0x20, R15
+	VPERMILPS      $0xff, Y11, Y11
+	IMULQ          R11, R15
+	VMASKMOVPS     (SI)(R15*1), Y2, Y12
+	VFMADD231PS    Y12, Y11, Y10
+	ADDQ           $+8, R12
+	CMPQ           R12, R13
+	JNE            entry59
 
-skip28:
-	VBROADCASTSS (BX), Y14
-	VFMADD213PS  Y1, Y0, Y14
-	VMULPS       Y0, Y6, Y6
-	VMASKMOVPS   (DI), Y5, Y15
-	VFMADD231PS  Y15, Y14, Y6
-	VMASKMOVPS   (R9), Y5, Y14
-	VFMADD231PS  Y14, Y3, Y6
-	VMASKMOVPS   (R10), Y5, Y14
-	VFMADD231PS  Y14, Y4, Y6
-	VMAXPS       Y6, Y2, Y6
-	VMASKMOVPS   Y6, Y5, (R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSS 4(BX), Y6
-	VFMADD213PS  Y1, Y0, Y6
-	VMULPS       Y0, Y7, Y7
-	VMASKMOVPS   (DI), Y5, Y14
-	VFMADD231PS  Y14, Y6, Y7
-	VMASKMOVPS   (R9), Y5, Y6
-	VFMADD231PS  Y6, Y3, Y7
-	VMASKMOVPS   (R10), Y5, Y6
-	VFMADD231PS  Y6, Y4, Y7
-	VMAXPS       Y7, Y2, Y7
-	VMASKMOVPS   Y7, Y5, (R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSS 8(BX), Y6
-	VFMADD213PS  Y1, Y0, Y6
-	VMULPS       Y0, Y8, Y8
-	VMASKMOVPS   (DI), Y5, Y7
-	VFMADD231PS  Y7, Y6, Y8
-	VMASKMOVPS   (R9), Y5, Y6
-	VFMADD231PS  Y6, Y3, Y8
-	VMASKMOVPS   (R10), Y5, Y6
-	VFMADD231PS  Y6, Y4, Y8
-	VMAXPS       Y8, Y2, Y8
-	VMASKMOVPS   Y8, Y5, (R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSS 12(BX), Y6
-	VFMADD213PS  Y1, Y0, Y6
-	VMULPS       Y0, Y9, Y9
-	VMASKMOVPS   (DI), Y5, Y7
-	VFMADD231PS  Y7, Y6, Y9
-	VMASKMOVPS   (R9), Y5, Y6
-	VFMADD231PS  Y6, Y3, Y9
-	VMASKMOVPS   (R10), Y5, Y6
-	VFMADD231PS  Y6, Y4, Y9
-	VMAXPS       Y9, Y2, Y9
-	VMASKMOVPS   Y9, Y5, (R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSS 16(BX), Y6
-	VFMADD213PS  Y1, Y0, Y6
-	VMULPS       Y0, Y10, Y10
-	VMASKMOVPS   (DI), Y5, Y7
-	VFMADD231PS  Y7, Y6, Y10
-	VMASKMOVPS   (R9), Y5, Y6
-	VFMADD231PS  Y6, Y3, Y10
-	VMASKMOVPS   (R10), Y5, Y6
-	VFMADD231PS  Y6, Y4, Y10
-	VMAXPS       Y10, Y2, Y10
-	VMASKMOVPS   Y10, Y5, (R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSS 20(BX), Y6
-	VFMADD213PS  Y1, Y0, Y6
-	VMULPS       Y0, Y11, Y11
-	VMASKMOVPS   (DI), Y5, Y7
-	VFMADD231PS  Y7, Y6, Y11
-	VMASKMOVPS   (R9), Y5, Y6
-	VFMADD231PS  Y6, Y3, Y11
-	VMASKMOVPS   (R10), Y5, Y6
-	VFMADD231PS  Y6, Y4, Y11
-	VMAXPS       Y11, Y2, Y11
-	VMASKMOVPS   Y11, Y5, (R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSS 24(BX), Y6
-	VFMADD213PS  Y1, Y0, Y6
-	VMULPS       Y0, Y12, Y12
-	VMASKMOVPS   (DI), Y5, Y7
-	VFMADD231PS  Y7, Y6, Y12
-	VMASKMOVPS   (R9), Y5, Y6
-	VFMADD231PS  Y6, Y3, Y12
-	VMASKMOVPS   (R10), Y5, Y6
-	VFMADD231PS  Y6, Y4, Y12
-	VMAXPS       Y12, Y2, Y12
-	VMASKMOVPS   Y12, Y5, (R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	VBROADCASTSS 28(BX), Y6
-	VFMADD213PS  Y1, Y0, Y6
-	VMULPS       Y0, Y13, Y13
-	VMASKMOVPS   (DI), Y5, Y7
-	VFMADD231PS  Y7, Y6, Y13
-	VMASKMOVPS   (R9), Y5, Y6
-	VFMADD231PS  Y6, Y3, Y13
-	VMASKMOVPS   (R10), Y5, Y6
-	VFMADD231PS  Y6, Y4, Y13
-	VMAXPS       Y13, Y2, Y13
-	VMASKMOVPS   Y13, Y5, (R8)
-	ADDQ         ownStride+96(FP), DI
-	ADDQ         dstStride+104(FP), R8
-	ADDQ         firstStride+112(FP), R9
-	ADDQ         secondStride+120(FP), R10
-	ADDQ         $+4, AX
-	ADDQ         $+32, BX
-	DECQ         slices+0(FP)
-	JNE          slice26
+skip60:
+	VMULPS         Y0, Y3, Y3
+	VMULPS         Y0, Y4, Y4
+	VMULPS         Y0, Y5, Y5
+	VMULPS         Y0, Y6, Y6
+	VMULPS         Y0, Y7, Y7
+	VMULPS         Y0, Y8, Y8
+	VMULPS         Y0, Y9, Y9
+	VMULPS         Y0, Y10, Y10
+	TESTQ          DI, DI
+	JEQ            skip61
+	VBROADCASTF128 (BX), Y11
+	VPERMILPS      $0x00, Y11, Y12
+	VFMADD213PS    Y1, Y0, Y12
+	VMASKMOVPS     (DI), Y2, Y13
+	VFMADD231PS    Y13, Y12, Y3
+	ADDQ           R11, DI
+	VPERMILPS      $0x55, Y11, Y12
+	VFMADD213PS    Y1, Y0, Y12
+	VMASKMOVPS     (DI), Y2, Y13
+	VFMADD231PS    Y13, Y12, Y4
+	ADDQ           R11, DI
+	VPERMILPS      $0xaa, Y11, Y12
+	VFMADD213PS    Y1, Y0, Y12
+	VMASKMOVPS     (DI), Y2, Y13
+	VFMADD231PS    Y13, Y12, Y5
+	ADDQ           R11, DI
+	VPERMILPS      $0xff, Y11, Y11
+	VFMADD213PS    Y1, Y0, Y11
+	VMASKMOVPS     (DI), Y2, Y12
+	VFMADD231PS    Y12, Y11, Y6
+	ADDQ           R11, DI
+	VBROADCASTF128 16(BX), Y11
+	VPERMILPS      $0x00, Y11, Y12
+	VFMADD213PS    Y1, Y0, Y12
+	VMASKMOVPS     (DI), Y2, Y13
+	VFMADD231PS    Y13, Y12, Y7
+	ADDQ           R11, DI
+	VPERMILPS      $0x55, Y11, Y12
+	VFMADD213PS    Y1, Y0, Y12
+	VMASKMOVPS     (DI), Y2, Y13
+	VFMADD231PS    Y13, Y12, Y8
+	ADDQ           R11, DI
+	VPERMILPS      $0xaa, Y11, Y12
+	VFMADD213PS    Y1, Y0, Y12
+	VMASKMOVPS     (DI), Y2, Y13
+	VFMADD231PS    Y13, Y12, Y9
+	ADDQ           R11, DI
+	VPERMILPS      $0xff, Y11, Y11
+	VFMADD213PS    Y1, Y0, Y11
+	VMASKMOVPS     (DI), Y2, Y12
+	VFMADD231PS    Y12, Y11, Y10
+	ADDQ           R11, DI
+
+skip61:
+	TESTQ        R9, R9
+	JEQ          skip62
+	VBROADCASTSS firstGain+128(FP), Y11
+	MOVQ         firstStride+104(FP), R12
+	VMASKMOVPS   (R9), Y2, Y12
+	VFMADD231PS  Y12, Y11, Y3
+	ADDQ         R12, R9
+	VMASKMOVPS   (R9), Y2, Y12
+	VFMADD231PS  Y12, Y11, Y4
+	ADDQ         R12, R9
+	VMASKMOVPS   (R9), Y2, Y12
+	VFMADD231PS  Y12, Y11, Y5
+	ADDQ         R12, R9
+	VMASKMOVPS   (R9), Y2, Y12
+	VFMADD231PS  Y12, Y11, Y6
+	ADDQ         R12, R9
+	VMASKMOVPS   (R9), Y2, Y12
+	VFMADD231PS  Y12, Y11, Y7
+	ADDQ         R12, R9
+	VMASKMOVPS   (R9), Y2, Y12
+	VFMADD231PS  Y12, Y11, Y8
+	ADDQ         R12, R9
+	VMASKMOVPS   (R9), Y2, Y12
+	VFMADD231PS  Y12, Y11, Y9
+	ADDQ         R12, R9
+	VMASKMOVPS   (R9), Y2, Y12
+	VFMADD231PS  Y12, Y11, Y10
+	ADDQ         R12, R9
+
+skip62:
+	TESTQ        R10, R10
+	JEQ          skip63
+	VBROADCASTSS secondGain+132(FP), Y11
+	MOVQ         secondStride+112(FP), R12
+	VMASKMOVPS   (R10), Y2, Y12
+	VFMADD231PS  Y12, Y11, Y3
+	ADDQ         R12, R10
+	VMASKMOVPS   (R10), Y2, Y12
+	VFMADD231PS  Y12, Y11, Y4
+	ADDQ         R12, R10
+	VMASKMOVPS   (R10), Y2, Y12
+	VFMADD231PS  Y12, Y11, Y5
+	ADDQ         R12, R10
+	VMASKMOVPS   (R10), Y2, Y12
+	VFMADD231PS  Y12, Y11, Y6
+	ADDQ         R12, R10
+	VMASKMOVPS   (R10), Y2, Y12
+	VFMADD231PS  Y12, Y11, Y7
+	ADDQ         R12, R10
+	VMASKMOVPS   (R10), Y2, Y12
+	VFMADD231PS  Y12, Y11, Y8
+	ADDQ         R12, R10
+	VMASKMOVPS   (R10), Y2, Y12
+	VFMADD231PS  Y12, Y11, Y9
+	ADDQ         R12, R10
+	VMASKMOVPS   (R10), Y2, Y12
+	VFMADD231PS  Y12, Y11, Y10
+	ADDQ         R12, R10
+
+skip63:
+	CMPB   rectify+136(FP), $0x00
+	JEQ    skip64
+	VXORPS Y11, Y11, Y11
+	VMAXPS Y3, Y11, Y3
+	VMAXPS Y4, Y11, Y4
+	VMAXPS Y5, Y11, Y5
+	VMAXPS Y6, Y11, Y6
+	VMAXPS Y7, Y11, Y7
+	VMAXPS Y8, Y11, Y8
+	VMAXPS Y9, Y11, Y9
+	VMAXPS Y10, Y11, Y10
+
+skip64:
+	MOVQ       dstStride+96(FP), R12
+	VMASKMOVPS Y3, Y2, (R8)
+	ADDQ       R12, R8
+	VMASKMOVPS Y4, Y2, (R8)
+	ADDQ       R12, R8
+	VMASKMOVPS Y5, Y2, (R8)
+	ADDQ       R12, R8
+	VMASKMOVPS Y6, Y2, (R8)
+	ADDQ       R12, R8
+	VMASKMOVPS Y7, Y2, (R8)
+	ADDQ       R12, R8
+	VMASKMOVPS Y8, Y2, (R8)
+	ADDQ       R12, R8
+	VMASKMOVPS Y9, Y2, (R8)
+	ADDQ       R12, R8
+	VMASKMOVPS Y10, Y2, (R8)
+	ADDQ       R12, R8
+	ADDQ       $+4, AX
+	ADDQ       $+32, BX
+	DECQ       slices+0(FP)
+	JNE        slice58
 
 done1:
 	VZEROUPPER
 	RET
 
-// func columnProductAVX512F64(slices int, width int, ptr *int32, col *int32, val *float64, diag *float64, x *float64, own *float64, dst *float64, first *float64, second *float64, xStride int, ownStride int, dstStride int, firstStride int, secondStride int, product float64, shift float64, firstGain float64, secondGain float64, floor float64)
+// func columnProductAVX512F64(slices int, width int, ptr *int32, col *int32, val *float64, diag *float64, x *float64, own *float64, dst *float64, first *float64, second *float64, xStride int, dstStride int, firstStride int, secondStride int, product float64, shift float64, firstGain float64, secondGain float64, rectify bool)
 // Requires: AVX, AVX512DQ, AVX512F, FMA3
-TEXT ·columnProductAVX512F64(SB), NOSPLIT, $0-168
+TEXT ·columnProductAVX512F64(SB), NOSPLIT, $0-153
 	MOVQ         ptr+16(FP), AX
 	MOVQ         col+24(FP), CX
 	MOVQ         val+32(FP), DX
@@ -5854,83 +7288,104 @@ TEXT ·columnProductAVX512F64(SB), NOSPLIT, $0-168
 	MOVQ         dst+64(FP), R8
 	MOVQ         first+72(FP), R9
 	MOVQ         second+80(FP), R10
-	VBROADCASTSD product+128(FP), Z0
-	VBROADCASTSD shift+136(FP), Z1
-	VBROADCASTSD floor+160(FP), Z2
-	VBROADCASTSD firstGain+144(FP), Z3
-	VBROADCASTSD secondGain+152(FP), Z4
+	VBROADCASTSD product+120(FP), Z0
+	VBROADCASTSD shift+128(FP), Z1
 
 slice1:
-	VXORPS Z5, Z5, Z5
-	VXORPS Z6, Z6, Z6
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
 	MOVL   (AX), R11
-	CMPL   R11, 4(AX)
+	MOVL   4(AX), R12
+	CMPQ   R11, R12
 	JEQ    skip3
 
 entry2:
-	MOVL         (CX)(R11*4), R12
-	VBROADCASTSD (SI)(R12*8), Y14
-	MOVL         4(CX)(R11*4), R12
-	VBROADCASTSD (SI)(R12*8), Y15
+	MOVQ         (CX)(R11*4), R14
+	MOVL         R14, R13
+	VBROADCASTSD (SI)(R13*8), Y14
+	SHRQ         $0x20, R14
+	VBROADCASTSD (SI)(R14*8), Y15
 	VBLENDPD     $0x02, Y15, Y14, Y14
-	MOVL         8(CX)(R11*4), R12
-	VBROADCASTSD (SI)(R12*8), Y15
+	MOVQ         8(CX)(R11*4), R14
+	MOVL         R14, R13
+	VBROADCASTSD (SI)(R13*8), Y15
 	VBLENDPD     $0x04, Y15, Y14, Y14
-	MOVL         12(CX)(R11*4), R12
-	VBROADCASTSD (SI)(R12*8), Y15
+	SHRQ         $0x20, R14
+	VBROADCASTSD (SI)(R14*8), Y15
 	VBLENDPD     $0x08, Y15, Y14, Y14
-	VFMADD231PD  (DX)(R11*8), Y14, Y5
-	MOVL         16(CX)(R11*4), R12
-	VBROADCASTSD (SI)(R12*8), Y14
-	MOVL         20(CX)(R11*4), R12
-	VBROADCASTSD (SI)(R12*8), Y15
+	VFMADD231PD  (DX)(R11*8), Y14, Y2
+	MOVQ         16(CX)(R11*4), R14
+	MOVL         R14, R13
+	VBROADCASTSD (SI)(R13*8), Y14
+	SHRQ         $0x20, R14
+	VBROADCASTSD (SI)(R14*8), Y15
 	VBLENDPD     $0x02, Y15, Y14, Y14
-	MOVL         24(CX)(R11*4), R12
-	VBROADCASTSD (SI)(R12*8), Y15
+	MOVQ         24(CX)(R11*4), R14
+	MOVL         R14, R13
+	VBROADCASTSD (SI)(R13*8), Y15
 	VBLENDPD     $0x04, Y15, Y14, Y14
-	MOVL         28(CX)(R11*4), R12
-	VBROADCASTSD (SI)(R12*8), Y15
+	SHRQ         $0x20, R14
+	VBROADCASTSD (SI)(R14*8), Y15
 	VBLENDPD     $0x08, Y15, Y14, Y14
-	VFMADD231PD  32(DX)(R11*8), Y14, Y6
+	VFMADD231PD  32(DX)(R11*8), Y14, Y3
 	ADDQ         $+8, R11
-	CMPL         R11, 4(AX)
+	CMPQ         R11, R12
 	JNE          entry2
 
 skip3:
-	VMOVUPS     (BX), Y7
-	VFMADD213PD Y1, Y0, Y7
-	VMULPD      Y0, Y5, Y5
-	VFMADD231PD (DI), Y7, Y5
-	VFMADD231PD (R9), Y3, Y5
-	VFMADD231PD (R10), Y4, Y5
-	VMAXPD      Y5, Y2, Y5
-	VMOVUPS     Y5, (R8)
+	VMULPD      Y0, Y2, Y2
+	VMULPD      Y0, Y3, Y3
+	TESTQ       DI, DI
+	JEQ         skip4
+	VMOVUPS     (BX), Y4
+	VFMADD213PD Y1, Y0, Y4
+	VFMADD231PD (DI), Y4, Y2
 	ADDQ        $+32, DI
-	ADDQ        $+32, R8
-	ADDQ        $+32, R9
-	ADDQ        $+32, R10
-	VMOVUPS     32(BX), Y5
-	VFMADD213PD Y1, Y0, Y5
-	VMULPD      Y0, Y6, Y6
-	VFMADD231PD (DI), Y5, Y6
-	VFMADD231PD (R9), Y3, Y6
-	VFMADD231PD (R10), Y4, Y6
-	VMAXPD      Y6, Y2, Y6
-	VMOVUPS     Y6, (R8)
+	VMOVUPS     32(BX), Y4
+	VFMADD213PD Y1, Y0, Y4
+	VFMADD231PD (DI), Y4, Y3
 	ADDQ        $+32, DI
-	ADDQ        $+32, R8
-	ADDQ        $+32, R9
-	ADDQ        $+32, R10
-	ADDQ        $+4, AX
-	ADDQ        $+64, BX
-	DECQ        slices+0(FP)
-	JNE         slice1
+
+skip4:
+	TESTQ        R9, R9
+	JEQ          skip5
+	VBROADCASTSD firstGain+136(FP), Z4
+	VFMADD231PD  (R9), Y4, Y2
+	ADDQ         $+32, R9
+	VFMADD231PD  (R9), Y4, Y3
+	ADDQ         $+32, R9
+
+skip5:
+	TESTQ        R10, R10
+	JEQ          skip6
+	VBROADCASTSD secondGain+144(FP), Z4
+	VFMADD231PD  (R10), Y4, Y2
+	ADDQ         $+32, R10
+	VFMADD231PD  (R10), Y4, Y3
+	ADDQ         $+32, R10
+
+skip6:
+	CMPB   rectify+152(FP), $0x00
+	JEQ    skip7
+	VXORPS Z4, Z4, Z4
+	VMAXPD Y2, Y4, Y2
+	VMAXPD Y3, Y4, Y3
+
+skip7:
+	VMOVUPS Y2, (R8)
+	ADDQ    $+32, R8
+	VMOVUPS Y3, (R8)
+	ADDQ    $+32, R8
+	ADDQ    $+4, AX
+	ADDQ    $+64, BX
+	DECQ    slices+0(FP)
+	JNE     slice1
 	VZEROUPPER
 	RET
 
-// func columnProductAVX512F32(slices int, width int, ptr *int32, col *int32, val *float32, diag *float32, x *float32, own *float32, dst *float32, first *float32, second *float32, xStride int, ownStride int, dstStride int, firstStride int, secondStride int, product float32, shift float32, firstGain float32, secondGain float32, floor float32)
+// func columnProductAVX512F32(slices int, width int, ptr *int32, col *int32, val *float32, diag *float32, x *float32, own *float32, dst *float32, first *float32, second *float32, xStride int, dstStride int, firstStride int, secondStride int, product float32, shift float32, firstGain float32, secondGain float32, rectify bool)
 // Requires: AVX, AVX512DQ, AVX512F, FMA3
-TEXT ·columnProductAVX512F32(SB), NOSPLIT, $0-148
+TEXT ·columnProductAVX512F32(SB), NOSPLIT, $0-137
 	MOVQ         ptr+16(FP), AX
 	MOVQ         col+24(FP), CX
 	MOVQ         val+32(FP), DX
@@ -5940,70 +7395,91 @@ TEXT ·columnProductAVX512F32(SB), NOSPLIT, $0-148
 	MOVQ         dst+64(FP), R8
 	MOVQ         first+72(FP), R9
 	MOVQ         second+80(FP), R10
-	VBROADCASTSS product+128(FP), Z0
-	VBROADCASTSS shift+132(FP), Z1
-	VBROADCASTSS floor+144(FP), Z2
-	VBROADCASTSS firstGain+136(FP), Z3
-	VBROADCASTSS secondGain+140(FP), Z4
+	VBROADCASTSS product+120(FP), Z0
+	VBROADCASTSS shift+124(FP), Z1
 
 slice1:
-	VXORPS Z5, Z5, Z5
+	VXORPS Z2, Z2, Z2
 	MOVL   (AX), R11
-	CMPL   R11, 4(AX)
+	MOVL   4(AX), R12
+	CMPQ   R11, R12
 	JEQ    skip3
 
 entry2:
-	MOVL         (CX)(R11*4), R12
-	VBROADCASTSS (SI)(R12*4), Y14
-	MOVL         4(CX)(R11*4), R12
-	VBROADCASTSS (SI)(R12*4), Y15
+	MOVQ         (CX)(R11*4), R14
+	MOVL         R14, R13
+	VBROADCASTSS (SI)(R13*4), Y14
+	SHRQ         $0x20, R14
+	VBROADCASTSS (SI)(R14*4), Y15
 	VBLENDPS     $0x02, Y15, Y14, Y14
-	MOVL         8(CX)(R11*4), R12
-	VBROADCASTSS (SI)(R12*4), Y15
+	MOVQ         8(CX)(R11*4), R14
+	MOVL         R14, R13
+	VBROADCASTSS (SI)(R13*4), Y15
 	VBLENDPS     $0x04, Y15, Y14, Y14
-	MOVL         12(CX)(R11*4), R12
-	VBROADCASTSS (SI)(R12*4), Y15
+	SHRQ         $0x20, R14
+	VBROADCASTSS (SI)(R14*4), Y15
 	VBLENDPS     $0x08, Y15, Y14, Y14
-	MOVL         16(CX)(R11*4), R12
-	VBROADCASTSS (SI)(R12*4), Y15
+	MOVQ         16(CX)(R11*4), R14
+	MOVL         R14, R13
+	VBROADCASTSS (SI)(R13*4), Y15
 	VBLENDPS     $0x10, Y15, Y14, Y14
-	MOVL         20(CX)(R11*4), R12
-	VBROADCASTSS (SI)(R12*4), Y15
+	SHRQ         $0x20, R14
+	VBROADCASTSS (SI)(R14*4), Y15
 	VBLENDPS     $0x20, Y15, Y14, Y14
-	MOVL         24(CX)(R11*4), R12
-	VBROADCASTSS (SI)(R12*4), Y15
+	MOVQ         24(CX)(R11*4), R14
+	MOVL         R14, R13
+	VBROADCASTSS (SI)(R13*4), Y15
 	VBLENDPS     $0x40, Y15, Y14, Y14
-	MOVL         28(CX)(R11*4), R12
-	VBROADCASTSS (SI)(R12*4), Y15
+	SHRQ         $0x20, R14
+	VBROADCASTSS (SI)(R14*4), Y15
 	VBLENDPS     $0x80, Y15, Y14, Y14
-	VFMADD231PS  (DX)(R11*4), Y14, Y5
+	VFMADD231PS  (DX)(R11*4), Y14, Y2
 	ADDQ         $+8, R11
-	CMPL         R11, 4(AX)
+	CMPQ         R11, R12
 	JNE          entry2
 
 skip3:
-	VMOVUPS     (BX), Y6
-	VFMADD213PS Y1, Y0, Y6
-	VMULPS      Y0, Y5, Y5
-	VFMADD231PS (DI), Y6, Y5
-	VFMADD231PS (R9), Y3, Y5
-	VFMADD231PS (R10), Y4, Y5
-	VMAXPS      Y5, Y2, Y5
-	VMOVUPS     Y5, (R8)
+	VMULPS      Y0, Y2, Y2
+	TESTQ       DI, DI
+	JEQ         skip4
+	VMOVUPS     (BX), Y3
+	VFMADD213PS Y1, Y0, Y3
+	VFMADD231PS (DI), Y3, Y2
 	ADDQ        $+32, DI
-	ADDQ        $+32, R8
-	ADDQ        $+32, R9
-	ADDQ        $+32, R10
-	ADDQ        $+4, AX
-	ADDQ        $+32, BX
-	DECQ        slices+0(FP)
-	JNE         slice1
+
+skip4:
+	TESTQ        R9, R9
+	JEQ          skip5
+	VBROADCASTSS firstGain+128(FP), Z3
+	VFMADD231PS  (R9), Y3, Y2
+	ADDQ         $+32, R9
+
+skip5:
+	TESTQ        R10, R10
+	JEQ          skip6
+	VBROADCASTSS secondGain+132(FP), Z3
+	VFMADD231PS  (R10), Y3, Y2
+	ADDQ         $+32, R10
+
+skip6:
+	CMPB   rectify+136(FP), $0x00
+	JEQ    skip7
+	VXORPS Z3, Z3, Z3
+	VMAXPS Y2, Y3, Y2
+
+skip7:
+	VMOVUPS Y2, (R8)
+	ADDQ    $+32, R8
+	ADDQ    $+4, AX
+	ADDQ    $+32, BX
+	DECQ    slices+0(FP)
+	JNE     slice1
 	VZEROUPPER
 	RET
 
-// func columnProductAVX2F64(slices int, width int, ptr *int32, col *int32, val *float64, diag *float64, x *float64, own *float64, dst *float64, first *float64, second *float64, xStride int, ownStride int, dstStride int, firstStride int, secondStride int, product float64, shift float64, firstGain float64, secondGain float64, floor float64)
+// func columnProductAVX2F64(slices int, width int, ptr *int32, col *int32, val *float64, diag *float64, x *float64, own *float64, dst *float64, first *float64, second *float64, xStride int, dstStride int, firstStride int, secondStride int, product float64, shift float64, firstGain float64, secondGain float64, rectify bool)
 // Requires: AVX, FMA3
-TEXT ·columnProductAVX2F64(SB), NOSPLIT, $0-168
+TEXT ·columnProductAVX2F64(SB), NOSPLIT, $0-153
 	MOVQ         ptr+16(FP), AX
 	MOVQ         col+24(FP), CX
 	MOVQ         val+32(FP), DX
@@ -6013,83 +7489,104 @@ TEXT ·columnProductAVX2F64(SB), NOSPLIT, $0-168
 	MOVQ         dst+64(FP), R8
 	MOVQ         first+72(FP), R9
 	MOVQ         second+80(FP), R10
-	VBROADCASTSD product+128(FP), Y0
-	VBROADCASTSD shift+136(FP), Y1
-	VBROADCASTSD floor+160(FP), Y2
-	VBROADCASTSD firstGain+144(FP), Y3
-	VBROADCASTSD secondGain+152(FP), Y4
+	VBROADCASTSD product+120(FP), Y0
+	VBROADCASTSD shift+128(FP), Y1
 
 slice1:
-	VXORPS Y5, Y5, Y5
-	VXORPS Y6, Y6, Y6
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
 	MOVL   (AX), R11
-	CMPL   R11, 4(AX)
+	MOVL   4(AX), R12
+	CMPQ   R11, R12
 	JEQ    skip3
 
 entry2:
-	MOVL         (CX)(R11*4), R12
-	VBROADCASTSD (SI)(R12*8), Y14
-	MOVL         4(CX)(R11*4), R12
-	VBROADCASTSD (SI)(R12*8), Y15
+	MOVQ         (CX)(R11*4), R14
+	MOVL         R14, R13
+	VBROADCASTSD (SI)(R13*8), Y14
+	SHRQ         $0x20, R14
+	VBROADCASTSD (SI)(R14*8), Y15
 	VBLENDPD     $0x02, Y15, Y14, Y14
-	MOVL         8(CX)(R11*4), R12
-	VBROADCASTSD (SI)(R12*8), Y15
+	MOVQ         8(CX)(R11*4), R14
+	MOVL         R14, R13
+	VBROADCASTSD (SI)(R13*8), Y15
 	VBLENDPD     $0x04, Y15, Y14, Y14
-	MOVL         12(CX)(R11*4), R12
-	VBROADCASTSD (SI)(R12*8), Y15
+	SHRQ         $0x20, R14
+	VBROADCASTSD (SI)(R14*8), Y15
 	VBLENDPD     $0x08, Y15, Y14, Y14
-	VFMADD231PD  (DX)(R11*8), Y14, Y5
-	MOVL         16(CX)(R11*4), R12
-	VBROADCASTSD (SI)(R12*8), Y14
-	MOVL         20(CX)(R11*4), R12
-	VBROADCASTSD (SI)(R12*8), Y15
+	VFMADD231PD  (DX)(R11*8), Y14, Y2
+	MOVQ         16(CX)(R11*4), R14
+	MOVL         R14, R13
+	VBROADCASTSD (SI)(R13*8), Y14
+	SHRQ         $0x20, R14
+	VBROADCASTSD (SI)(R14*8), Y15
 	VBLENDPD     $0x02, Y15, Y14, Y14
-	MOVL         24(CX)(R11*4), R12
-	VBROADCASTSD (SI)(R12*8), Y15
+	MOVQ         24(CX)(R11*4), R14
+	MOVL         R14, R13
+	VBROADCASTSD (SI)(R13*8), Y15
 	VBLENDPD     $0x04, Y15, Y14, Y14
-	MOVL         28(CX)(R11*4), R12
-	VBROADCASTSD (SI)(R12*8), Y15
+	SHRQ         $0x20, R14
+	VBROADCASTSD (SI)(R14*8), Y15
 	VBLENDPD     $0x08, Y15, Y14, Y14
-	VFMADD231PD  32(DX)(R11*8), Y14, Y6
+	VFMADD231PD  32(DX)(R11*8), Y14, Y3
 	ADDQ         $+8, R11
-	CMPL         R11, 4(AX)
+	CMPQ         R11, R12
 	JNE          entry2
 
 skip3:
-	VMOVUPS     (BX), Y7
-	VFMADD213PD Y1, Y0, Y7
-	VMULPD      Y0, Y5, Y5
-	VFMADD231PD (DI), Y7, Y5
-	VFMADD231PD (R9), Y3, Y5
-	VFMADD231PD (R10), Y4, Y5
-	VMAXPD      Y5, Y2, Y5
-	VMOVUPS     Y5, (R8)
+	VMULPD      Y0, Y2, Y2
+	VMULPD      Y0, Y3, Y3
+	TESTQ       DI, DI
+	JEQ         skip4
+	VMOVUPS     (BX), Y4
+	VFMADD213PD Y1, Y0, Y4
+	VFMADD231PD (DI), Y4, Y2
 	ADDQ        $+32, DI
-	ADDQ        $+32, R8
-	ADDQ        $+32, R9
-	ADDQ        $+32, R10
-	VMOVUPS     32(BX), Y5
-	VFMADD213PD Y1, Y0, Y5
-	VMULPD      Y0, Y6, Y6
-	VFMADD231PD (DI), Y5, Y6
-	VFMADD231PD (R9), Y3, Y6
-	VFMADD231PD (R10), Y4, Y6
-	VMAXPD      Y6, Y2, Y6
-	VMOVUPS     Y6, (R8)
+	VMOVUPS     32(BX), Y4
+	VFMADD213PD Y1, Y0, Y4
+	VFMADD231PD (DI), Y4, Y3
 	ADDQ        $+32, DI
-	ADDQ        $+32, R8
-	ADDQ        $+32, R9
-	ADDQ        $+32, R10
-	ADDQ        $+4, AX
-	ADDQ        $+64, BX
-	DECQ        slices+0(FP)
-	JNE         slice1
+
+skip4:
+	TESTQ        R9, R9
+	JEQ          skip5
+	VBROADCASTSD firstGain+136(FP), Y4
+	VFMADD231PD  (R9), Y4, Y2
+	ADDQ         $+32, R9
+	VFMADD231PD  (R9), Y4, Y3
+	ADDQ         $+32, R9
+
+skip5:
+	TESTQ        R10, R10
+	JEQ          skip6
+	VBROADCASTSD secondGain+144(FP), Y4
+	VFMADD231PD  (R10), Y4, Y2
+	ADDQ         $+32, R10
+	VFMADD231PD  (R10), Y4, Y3
+	ADDQ         $+32, R10
+
+skip6:
+	CMPB   rectify+152(FP), $0x00
+	JEQ    skip7
+	VXORPS Y4, Y4, Y4
+	VMAXPD Y2, Y4, Y2
+	VMAXPD Y3, Y4, Y3
+
+skip7:
+	VMOVUPS Y2, (R8)
+	ADDQ    $+32, R8
+	VMOVUPS Y3, (R8)
+	ADDQ    $+32, R8
+	ADDQ    $+4, AX
+	ADDQ    $+64, BX
+	DECQ    slices+0(FP)
+	JNE     slice1
 	VZEROUPPER
 	RET
 
-// func columnProductAVX2F32(slices int, width int, ptr *int32, col *int32, val *float32, diag *float32, x *float32, own *float32, dst *float32, first *float32, second *float32, xStride int, ownStride int, dstStride int, firstStride int, secondStride int, product float32, shift float32, firstGain float32, secondGain float32, floor float32)
+// func columnProductAVX2F32(slices int, width int, ptr *int32, col *int32, val *float32, diag *float32, x *float32, own *float32, dst *float32, first *float32, second *float32, xStride int, dstStride int, firstStride int, secondStride int, product float32, shift float32, firstGain float32, secondGain float32, rectify bool)
 // Requires: AVX, FMA3
-TEXT ·columnProductAVX2F32(SB), NOSPLIT, $0-148
+TEXT ·columnProductAVX2F32(SB), NOSPLIT, $0-137
 	MOVQ         ptr+16(FP), AX
 	MOVQ         col+24(FP), CX
 	MOVQ         val+32(FP), DX
@@ -6099,63 +7596,84 @@ TEXT ·columnProductAVX2F32(SB), NOSPLIT, $0-148
 	MOVQ         dst+64(FP), R8
 	MOVQ         first+72(FP), R9
 	MOVQ         second+80(FP), R10
-	VBROADCASTSS product+128(FP), Y0
-	VBROADCASTSS shift+132(FP), Y1
-	VBROADCASTSS floor+144(FP), Y2
-	VBROADCASTSS firstGain+136(FP), Y3
-	VBROADCASTSS secondGain+140(FP), Y4
+	VBROADCASTSS product+120(FP), Y0
+	VBROADCASTSS shift+124(FP), Y1
 
 slice1:
-	VXORPS Y5, Y5, Y5
+	VXORPS Y2, Y2, Y2
 	MOVL   (AX), R11
-	CMPL   R11, 4(AX)
+	MOVL   4(AX), R12
+	CMPQ   R11, R12
 	JEQ    skip3
 
 entry2:
-	MOVL         (CX)(R11*4), R12
-	VBROADCASTSS (SI)(R12*4), Y14
-	MOVL         4(CX)(R11*4), R12
-	VBROADCASTSS (SI)(R12*4), Y15
+	MOVQ         (CX)(R11*4), R14
+	MOVL         R14, R13
+	VBROADCASTSS (SI)(R13*4), Y14
+	SHRQ         $0x20, R14
+	VBROADCASTSS (SI)(R14*4), Y15
 	VBLENDPS     $0x02, Y15, Y14, Y14
-	MOVL         8(CX)(R11*4), R12
-	VBROADCASTSS (SI)(R12*4), Y15
+	MOVQ         8(CX)(R11*4), R14
+	MOVL         R14, R13
+	VBROADCASTSS (SI)(R13*4), Y15
 	VBLENDPS     $0x04, Y15, Y14, Y14
-	MOVL         12(CX)(R11*4), R12
-	VBROADCASTSS (SI)(R12*4), Y15
+	SHRQ         $0x20, R14
+	VBROADCASTSS (SI)(R14*4), Y15
 	VBLENDPS     $0x08, Y15, Y14, Y14
-	MOVL         16(CX)(R11*4), R12
-	VBROADCASTSS (SI)(R12*4), Y15
+	MOVQ         16(CX)(R11*4), R14
+	MOVL         R14, R13
+	VBROADCASTSS (SI)(R13*4), Y15
 	VBLENDPS     $0x10, Y15, Y14, Y14
-	MOVL         20(CX)(R11*4), R12
-	VBROADCASTSS (SI)(R12*4), Y15
+	SHRQ         $0x20, R14
+	VBROADCASTSS (SI)(R14*4), Y15
 	VBLENDPS     $0x20, Y15, Y14, Y14
-	MOVL         24(CX)(R11*4), R12
-	VBROADCASTSS (SI)(R12*4), Y15
+	MOVQ         24(CX)(R11*4), R14
+	MOVL         R14, R13
+	VBROADCASTSS (SI)(R13*4), Y15
 	VBLENDPS     $0x40, Y15, Y14, Y14
-	MOVL         28(CX)(R11*4), R12
-	VBROADCASTSS (SI)(R12*4), Y15
+	SHRQ         $0x20, R14
+	VBROADCASTSS (SI)(R14*4), Y15
 	VBLENDPS     $0x80, Y15, Y14, Y14
-	VFMADD231PS  (DX)(R11*4), Y14, Y5
+	VFMADD231PS  (DX)(R11*4), Y14, Y2
 	ADDQ         $+8, R11
-	CMPL         R11, 4(AX)
+	CMPQ         R11, R12
 	JNE          entry2
 
 skip3:
-	VMOVUPS     (BX), Y6
-	VFMADD213PS Y1, Y0, Y6
-	VMULPS      Y0, Y5, Y5
-	VFMADD231PS (DI), Y6, Y5
-	VFMADD231PS (R9), Y3, Y5
-	VFMADD231PS (R10), Y4, Y5
-	VMAXPS      Y5, Y2, Y5
-	VMOVUPS     Y5, (R8)
+	VMULPS      Y0, Y2, Y2
+	TESTQ       DI, DI
+	JEQ         skip4
+	VMOVUPS     (BX), Y3
+	VFMADD213PS Y1, Y0, Y3
+	VFMADD231PS (DI), Y3, Y2
 	ADDQ        $+32, DI
-	ADDQ        $+32, R8
-	ADDQ        $+32, R9
-	ADDQ        $+32, R10
-	ADDQ        $+4, AX
-	ADDQ        $+32, BX
-	DECQ        slices+0(FP)
-	JNE         slice1
+
+skip4:
+	TESTQ        R9, R9
+	JEQ          skip5
+	VBROADCASTSS firstGain+128(FP), Y3
+	VFMADD231PS  (R9), Y3, Y2
+	ADDQ         $+32, R9
+
+skip5:
+	TESTQ        R10, R10
+	JEQ          skip6
+	VBROADCASTSS secondGain+132(FP), Y3
+	VFMADD231PS  (R10), Y3, Y2
+	ADDQ         $+32, R10
+
+skip6:
+	CMPB   rectify+136(FP), $0x00
+	JEQ    skip7
+	VXORPS Y3, Y3, Y3
+	VMAXPS Y2, Y3, Y2
+
+skip7:
+	VMOVUPS Y2, (R8)
+	ADDQ    $+32, R8
+	ADDQ    $+4, AX
+	ADDQ    $+32, BX
+	DECQ    slices+0(FP)
+	JNE     slice1
 	VZEROUPPER
 	RET

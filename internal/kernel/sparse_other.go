@@ -4,23 +4,23 @@
 
 package kernel
 
-func rowProduct[T Float](slices, width int, ptr, col *int32, val, diag, x, own, dst, first, second *T, xStride, ownStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain, floor T) {
+func rowProduct[T Float](slices, width int, ptr, col *int32, val, diag, x, own, dst, first, second *T, xStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain T, rectify bool) {
 	switch {
 	default:
-		rowProductGo(slices, width, ptr, col, val, diag, x, own, dst, first, second, xStride, ownStride, dstStride, firstStride, secondStride, product, shift, firstGain, secondGain, floor)
+		rowProductGo(slices, width, ptr, col, val, diag, x, own, dst, first, second, xStride, dstStride, firstStride, secondStride, product, shift, firstGain, secondGain, rectify)
 	}
 }
 
-func sliceProduct[T Float](slices, width int, ptr, col *int32, val, diag, x, own, dst, first, second *T, xStride, ownStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain, floor T) {
+func sliceProduct[T Float](slices, width int, ptr, col *int32, val, diag, x, own, dst, first, second *T, xStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain T, rectify bool) {
 	switch {
 	default:
-		sliceProductGo(slices, width, ptr, col, val, diag, x, own, dst, first, second, xStride, ownStride, dstStride, firstStride, secondStride, product, shift, firstGain, secondGain, floor)
+		sliceProductGo(slices, width, ptr, col, val, diag, x, own, dst, first, second, xStride, dstStride, firstStride, secondStride, product, shift, firstGain, secondGain, rectify)
 	}
 }
 
-func columnProduct[T Float](slices, width int, ptr, col *int32, val, diag, x, own, dst, first, second *T, xStride, ownStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain, floor T) {
+func columnProduct[T Float](slices, width int, ptr, col *int32, val, diag, x, own, dst, first, second *T, xStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain T, rectify bool) {
 	switch {
 	default:
-		columnProductGo(slices, width, ptr, col, val, diag, x, own, dst, first, second, xStride, ownStride, dstStride, firstStride, secondStride, product, shift, firstGain, secondGain, floor)
+		columnProductGo(slices, width, ptr, col, val, diag, x, own, dst, first, second, xStride, dstStride, firstStride, secondStride, product, shift, firstGain, secondGain, rectify)
 	}
 }

@@ -3,31 +3,31 @@ package kernel
 import "unsafe"
 
 func rowProductGo[T Float](slices, width int, ptr, col *int32, val, diag, x, own, dst, first, second *T,
-	xStride, ownStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain, floor T) {
+	xStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain T, rectify bool) {
 	sparseProductGo(1, slices, width, ptr, col, val, diag, x, own, dst, first, second,
-		xStride, ownStride, dstStride, firstStride, secondStride, product, shift, firstGain, secondGain, floor)
+		xStride, dstStride, firstStride, secondStride, product, shift, firstGain, secondGain, rectify)
 }
 
 func sliceProductGo[T Float](slices, width int, ptr, col *int32, val, diag, x, own, dst, first, second *T,
-	xStride, ownStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain, floor T) {
+	xStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain T, rectify bool) {
 	sparseProductGo(SliceHeight, slices, width, ptr, col, val, diag, x, own, dst, first, second,
-		xStride, ownStride, dstStride, firstStride, secondStride, product, shift, firstGain, secondGain, floor)
+		xStride, dstStride, firstStride, secondStride, product, shift, firstGain, secondGain, rectify)
 }
 
 func columnProductGo[T Float](slices, width int, ptr, col *int32, val, diag, x, own, dst, first, second *T,
-	xStride, ownStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain, floor T) {
+	xStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain T, rectify bool) {
 	sparseProductGo(SliceHeight, slices, width, ptr, col, val, diag, x, own, dst, first, second,
-		xStride, ownStride, dstStride, firstStride, secondStride, product, shift, firstGain, secondGain, floor)
+		xStride, dstStride, firstStride, secondStride, product, shift, firstGain, secondGain, rectify)
 }
 
 // sparseProductGo takes each row four columns at a time, and then singly.
 func sparseProductGo[T Float](height, slices, width int, ptr, col *int32, val, diag, x, own, dst, first, second *T,
-	xStride, ownStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain, floor T) {
+	xStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain T, rectify bool) {
 	size, starts := int(unsafe.Sizeof(T(0))), unsafe.Slice(ptr, slices+1)
 	cols, vals := unsafe.Slice(col, starts[slices]), unsafe.Slice(val, starts[slices])
 	for i := range slices * height {
 		lo, hi, ownGain := int(starts[i/height])+i%height, int(starts[i/height+1]), shift
-		if height > 1 {
+		if height > 1 && own != nil {
 			ownGain += product * *past(diag, i*size)
 		}
 		for j := 0; j < width; {
@@ -35,30 +35,40 @@ func sparseProductGo[T Float](height, slices, width int, ptr, col *int32, val, d
 			count := 1
 			if width-j >= 4*size {
 				count = 4
-				sums[0], sums[1], sums[2], sums[3] = sumFourColumns(cols[:hi], vals, lo, height, past(x, j), xStride)
+				sums[0], sums[1], sums[2], sums[3] = sumFourColumns(cols[:hi], vals, lo, height, x, j, xStride)
 			} else {
-				sums[0] = sumColumn(cols[:hi], vals, lo, height, past(x, j), xStride)
+				sums[0] = sumColumn(cols[:hi], vals, lo, height, x, j, xStride)
 			}
 			for _, sum := range sums[:count] {
-				sum = product*sum + ownGain**past(own, i*ownStride+j) +
-					firstGain**past(first, i*firstStride+j) + secondGain**past(second, i*secondStride+j)
-				*past(dst, i*dstStride+j) = max(sum, floor)
+				if sum *= product; own != nil {
+					sum += ownGain * *past(own, i*xStride+j)
+				}
+				if first != nil {
+					sum += firstGain * *past(first, i*firstStride+j)
+				}
+				if second != nil {
+					sum += secondGain * *past(second, i*secondStride+j)
+				}
+				if rectify {
+					sum = max(sum, 0)
+				}
+				*past(dst, i*dstStride+j) = sum
 				j += size
 			}
 		}
 	}
 }
 
-func sumColumn[T Float](cols []int32, vals []T, p, step int, x *T, stride int) (sum T) {
+func sumColumn[T Float](cols []int32, vals []T, p, step int, x *T, offset, stride int) (sum T) {
 	for ; p < len(cols); p += step {
-		sum += vals[p] * *past(x, int(cols[p])*stride)
+		sum += vals[p] * *past(x, int(cols[p])*stride+offset)
 	}
 	return sum
 }
 
-func sumFourColumns[T Float](cols []int32, vals []T, p, step int, x *T, stride int) (a, b, c, d T) {
+func sumFourColumns[T Float](cols []int32, vals []T, p, step int, x *T, offset, stride int) (a, b, c, d T) {
 	for ; p < len(cols); p += step {
-		v, row := vals[p], (*[4]T)(unsafe.Pointer(past(x, int(cols[p])*stride)))
+		v, row := vals[p], (*[4]T)(unsafe.Pointer(past(x, int(cols[p])*stride+offset)))
 		a, b, c, d = a+v*row[0], b+v*row[1], c+v*row[2], d+v*row[3]
 	}
 	return a, b, c, d

@@ -28,10 +28,11 @@ type Local[T dense.Float] struct {
 
 // A layout is the part of a Local matrix that no precision changes.
 type layout struct {
-	sliced   int     // rows in whole slices; the rest are CSR rows
-	ptr, col []int32 // ptr has a start for each slice, then for each other row
-	longest  int
-	bands    bands
+	sliced       int     // rows in whole slices; the rest are CSR rows
+	ptr, col     []int32 // ptr has a start for each slice, then for each other row
+	longest      int
+	unitDiagonal bool
+	bands        bands
 }
 
 // Localize returns a in the local form. Its pattern must be symmetric; its
@@ -70,6 +71,7 @@ func Localize[T dense.Float](ctx context.Context, team par.Team, a *CSR[T]) (*Lo
 			l.fillRow(i, a, place)
 		}
 	})
+	l.unitDiagonal = !slices.ContainsFunc(l.diag, func(d T) bool { return d != 1 })
 	l.bands = l.findBands(team, l.N)
 	return l, context.Cause(ctx)
 }
@@ -165,10 +167,14 @@ func (l *Local[T]) multiply(lo, hi, at int, s *Step[T]) {
 	rows := kernel.SparseRows[T]{Height: SliceHeight, Cols: l.N, Col: l.col, Val: l.val}
 	if lo < split {
 		rows.Ptr, rows.Diag = l.ptr[l.unit(lo):l.unit(split)+1], l.diag[lo:]
-		s.multiply(&rows, lo, at)
+		shift := s.Shift
+		if l.unitDiagonal && s.Product == -shift {
+			rows.Diag, shift = nil, 0 // They cancel, as in a Chebyshev step on a normalized Laplacian.
+		}
+		s.multiply(&rows, lo, at, shift)
 	}
 	if split < hi {
-		rows.Height, rows.Ptr = 1, l.ptr[l.unit(split):l.unit(hi)+1]
-		s.multiply(&rows, split, at+split-lo)
+		rows.Height, rows.Ptr, rows.Diag = 1, l.ptr[l.unit(split):l.unit(hi)+1], nil
+		s.multiply(&rows, split, at+split-lo, s.Shift)
 	}
 }

@@ -14,7 +14,7 @@ import (
 //	Dst = Product·A·X + Shift·X + Σ Add[i].Gain·Add[i].Matrix
 //
 // and then negative values become 0 if Rectify is set. Shift needs a square A.
-// Dst must not overlap X, but may be an addend. A NaN or Inf in X may reach any row.
+// Dst must not overlap X, but may be an addend.
 type Step[T dense.Float] struct {
 	Dst, X         dense.Matrix[T]
 	Product, Shift T
@@ -53,10 +53,10 @@ func (a *CSR[T]) ApplyRows(lo, hi int, s Step[T]) {
 // multiply computes the rows lo to hi into those of Dst from row at.
 func (a *CSR[T]) multiply(lo, hi, at int, s *Step[T]) {
 	rows := kernel.SparseRows[T]{Height: 1, Cols: a.Cols, Ptr: a.Ptr[lo : hi+1], Col: a.Col, Val: a.Val}
-	s.multiply(&rows, lo, at)
+	s.multiply(&rows, lo, at, s.Shift)
 }
 
-func (s *Step[T]) multiply(rows *kernel.SparseRows[T], top, at int) {
+func (s *Step[T]) multiply(rows *kernel.SparseRows[T], top, at int, shift T) {
 	if len(rows.Ptr) < 2 {
 		return
 	}
@@ -64,7 +64,7 @@ func (s *Step[T]) multiply(rows *kernel.SparseRows[T], top, at int) {
 		Width: s.X.Cols, Top: top, Dst: fromRow(&s.Dst, at), X: fromRow(&s.X, 0),
 		Add:     [2]kernel.Block[T]{fromRow(&s.Add[0].Matrix, at), fromRow(&s.Add[1].Matrix, at)},
 		Gain:    [2]T{s.Add[0].Gain, s.Add[1].Gain},
-		Product: s.Product, Shift: s.Shift, Rectify: s.Rectify,
+		Product: s.Product, Shift: shift, Rectify: s.Rectify,
 	})
 }
 

@@ -26,7 +26,7 @@ type Recurrence struct {
 }
 
 var panelBytes = 128
-var splitPanels = true
+var splitPanels = 1
 
 // Recur sets dst, which may be x, to the last y of r.
 //
@@ -61,12 +61,12 @@ func (l *Local[T]) Recur(ctx context.Context, team par.Team, dst, x dense.Matrix
 func (l *Local[T]) panels(ctx context.Context, team par.Team, cols int) (width, together int) {
 	size, threads := dense.SizeOf[T](), team.Size()
 	width = min(panelBytes/size, cols)
-	if splitPanels && cols*size >= threads*64 && cols < threads*width {
+	if splitPanels > 0 && cols*size >= threads*64 && cols < threads*width {
 		width = 64 / size
 	}
 	panels := (cols + width - 1) / width
 	even := panels%threads == 0 || panels > 4*threads
-	if splitPanels && even && float64(threads)*l.panelScratch(width) <= min(memory.Limit(ctx)/4, 256<<20) {
+	if splitPanels > 0 && even && float64(threads)*l.panelScratch(width) <= min(memory.Limit(ctx)/4, 256<<20) {
 		return width, threads
 	}
 	return min(panelBytes/size, cols), 1

@@ -9,9 +9,10 @@ import (
 
 const sliceHeight = 8
 
-// sparseSignature takes a run of slices and one strip of columns. Widths and strides are in bytes.
+// sparseSignature takes a run of slices and one strip of columns. Widths and
+// strides are in bytes. own, first and second are left out where they are nil.
 const sparseSignature = "func(slices, width int, ptr, col *int32, val, diag, x, own, dst, first, second *T, " +
-	"xStride, ownStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain, floor T)"
+	"xStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain T, rectify bool)"
 
 func init() {
 	family("sparse",
@@ -22,24 +23,30 @@ func init() {
 }
 
 // A sparseWalk holds the registers of a pass over slices. own, dst, first and
-// second point at the current row.
+// second point at the current row. Loads bound the speed, so indices and
+// values are fetched several at a time and taken apart in registers.
 type sparseWalk struct {
 	*Asm
-	height                                       int
-	bytes                                        int // of a register in use
-	mask                                         Mask
-	ptr, col, val, diag, x                       Register
-	own, dst, first, second                      Register
-	product, shift, firstGain, secondGain, floor VecVirtual
+	height                  int
+	bytes                   int // of a register in use
+	mask                    Mask
+	ptr, col, val, diag, x  Register
+	own, dst, first, second Register
+	product, shift          VecVirtual
+	// stride returns the distance between the rows of the operand with this name.
+	stride func(name string) Op
 }
+
+// sums holds the vectors of each of several rows.
+type sparseSums [][]VecVirtual
 
 func newSparseWalk(a *Asm, height int) *sparseWalk {
 	return &sparseWalk{
 		Asm: a, height: height, bytes: a.Bytes,
 		ptr: a.Int("ptr"), col: a.Int("col"), val: a.Int("val"), diag: a.Int("diag"), x: a.Int("x"),
 		own: a.Int("own"), dst: a.Int("dst"), first: a.Int("first"), second: a.Int("second"),
-		product: a.Scalar("product"), shift: a.Scalar("shift"), floor: a.Scalar("floor"),
-		firstGain: a.Scalar("firstGain"), secondGain: a.Scalar("secondGain"),
+		product: a.Scalar("product"), shift: a.Scalar("shift"),
+		stride: func(name string) Op { return a.Int(name + "Stride") },
 	}
 }
 
@@ -67,26 +74,24 @@ func (w *sparseWalk) strip(stride Register, vectors int) {
 	rows := min(w.height, w.Registers/2/vectors)
 	w.eachSlice(func() {
 		for top := 0; top < w.height; top += rows {
-			sums := w.Zeros(rows * vectors)
-			w.eachEntry(func(col, val func(row int) Mem) {
-				for r := range rows {
-					offset, value := w.GP64(), w.Broadcast(val(top+r))
-					w.MOVL(col(top+r), offset.As32())
+			sums := w.zeroSums(rows, vectors)
+			w.eachEntry(func(col, val Mem) {
+				indices, values := w.indices(col.Offset(4*top), rows), w.broadcasts(val.Offset(w.Size*top), rows)
+				for r, row := range sums {
+					offset, value := indices(r), values(r)
 					w.IMULQ(stride, offset)
-					for v := range vectors {
-						source := Mem{Base: w.x, Index: offset, Scale: 1, Disp: v * w.bytes}
-						w.FMA(w.read(source), w.part(value), w.part(sums[r*vectors+v]))
-					}
+					w.addRow(row, value, Mem{Base: w.x, Index: offset, Scale: 1})
 				}
 			})
-			for r := range rows {
-				ownGain := w.shift
-				if w.height > 1 {
-					ownGain = w.ownGain(w.Broadcast(At(w.diag, (top+r)*w.Size)))
-				}
-				w.finish(ownGain, sums[r*vectors:][:vectors])
-				w.advance(w.Arg("ownStride"), w.Arg("dstStride"), w.Arg("firstStride"), w.Arg("secondStride"))
-			}
+			w.finish(sums, func() {
+				diagonal := w.broadcasts(At(w.diag, top*w.Size), rows)
+				w.addRows(sums, w.own, stride, func(r int) VecVirtual {
+					if w.height == 1 {
+						return w.shift
+					}
+					return w.ownGain(diagonal(r))
+				})
+			})
 		}
 	})
 }
@@ -95,41 +100,86 @@ func (w *sparseWalk) strip(stride Register, vectors int) {
 // lanes. Broadcasts and blends outrun the gather instructions on most CPUs.
 func columnProduct(a *Asm) {
 	w := newSparseWalk(a, sliceHeight)
-	w.bytes = 32
+	w.bytes, w.stride = 32, func(string) Op { return Const(32) }
 	lanes := w.bytes / a.Size
 	w.eachSlice(func() {
-		sums := a.Zeros(sliceHeight / lanes)
-		w.eachEntry(func(col, val func(row int) Mem) {
+		sums := w.zeroSums(sliceHeight/lanes, 1)
+		w.eachEntry(func(col, val Mem) {
 			for v, sum := range sums {
-				a.FMA(val(v*lanes), w.gather(col(v*lanes), lanes), sum.AsY())
+				a.FMA(val.Offset(v*w.bytes), w.gather(col.Offset(4*v*lanes), lanes), sum[0].AsY())
 			}
 		})
-		for v := range sums {
-			diagonal, step := a.Vec(), Const(w.bytes)
-			a.VMOVUPS(At(w.diag, v*w.bytes), diagonal.AsY())
-			w.finish(w.ownGain(diagonal), sums[v:v+1])
-			w.advance(step, step, step, step)
-		}
+		w.finish(sums, func() {
+			w.addRows(sums, w.own, Const(w.bytes), func(v int) VecVirtual {
+				diagonal := a.Vec()
+				a.VMOVUPS(At(w.diag, v*w.bytes), diagonal.AsY())
+				return w.ownGain(diagonal)
+			})
+		})
 	})
 }
 
 // gather returns the elements of x whose indices start at col. Blends exist
 // only for the first 16 registers, so it names its own.
 func (w *sparseWalk) gather(col Mem, lanes int) Register {
-	all, one := Y14, Y15
+	all, one, indices := Y14, Y15, w.indices(col, lanes)
 	broadcast, blend := pick(w, w.VBROADCASTSS, w.VBROADCASTSD), pick(w, w.VBLENDPS, w.VBLENDPD)
-	for lane := range lanes {
-		index := w.GP64()
-		w.MOVL(col.Offset(4*lane), index.As32())
-		source := Mem{Base: w.x, Index: index, Scale: uint8(w.Size)}
-		if lane == 0 {
-			broadcast(source, all)
-			continue
-		}
-		broadcast(source, one)
+	broadcast(Mem{Base: w.x, Index: indices(0), Scale: uint8(w.Size)}, all)
+	for lane := 1; lane < lanes; lane++ {
+		broadcast(Mem{Base: w.x, Index: indices(lane), Scale: uint8(w.Size)}, one)
 		blend(U8(1<<lane), one, all, all)
 	}
 	return all
+}
+
+// indices returns a function that yields, in turn, the count indices from col.
+func (w *sparseWalk) indices(col Mem, count int) func(i int) Register {
+	var pair Register
+	return func(i int) Register {
+		index := w.GP64()
+		switch {
+		case count == 1:
+			w.MOVL(col, index.As32())
+		case i%2 == 0:
+			loaded := w.GP64()
+			w.MOVQ(col.Offset(4*i), loaded)
+			w.MOVL(loaded.As32(), index.As32())
+			pair = loaded
+		default:
+			w.SHRQ(U8(32), pair)
+			return pair
+		}
+		return index
+	}
+}
+
+// broadcasts returns a function that yields, in turn, a vector full of each of the count values from val.
+func (w *sparseWalk) broadcasts(val Mem, count int) func(i int) VecVirtual {
+	var group VecVirtual
+	perGroup := 16 / w.Size
+	return func(i int) VecVirtual {
+		if count < perGroup {
+			return w.Broadcast(val.Offset(i * w.Size))
+		}
+		if i%perGroup == 0 {
+			if group = w.Vec(); w.AVX512() {
+				w.VBROADCASTF32X4(val.Offset(i*w.Size), group)
+			} else {
+				w.VBROADCASTF128(val.Offset(i*w.Size), group)
+			}
+		}
+		value := w.Vec()
+		pick(w, w.VPERMILPS, w.VPERMILPD)(U8(i%perGroup*pick(w, 0x55, 0xff)), w.part(group), w.part(value))
+		return value
+	}
+}
+
+func (w *sparseWalk) zeroSums(rows, vectors int) sparseSums {
+	sums := make(sparseSums, rows)
+	for r := range sums {
+		sums[r] = w.Zeros(vectors)
+	}
+	return sums
 }
 
 func (w *sparseWalk) eachSlice(body func()) {
@@ -143,16 +193,16 @@ func (w *sparseWalk) eachSlice(body func()) {
 }
 
 // eachEntry runs body for each place along the rows of the current slice.
-func (w *sparseWalk) eachEntry(body func(col, val func(row int) Mem)) {
-	p, loop := w.GP64(), w.NewLabel("entry")
+func (w *sparseWalk) eachEntry(body func(col, val Mem)) {
+	p, end, loop := w.GP64(), w.GP64(), w.NewLabel("entry")
 	w.MOVL(At(w.ptr, 0), p.As32())
-	w.CMPL(p.As32(), At(w.ptr, 4))
+	w.MOVL(At(w.ptr, 4), end.As32())
+	w.CMPQ(p, end)
 	w.Unless(w.JEQ, func() {
 		w.Label(loop)
-		body(func(row int) Mem { return Mem{Base: w.col, Index: p, Scale: 4, Disp: 4 * row} },
-			func(row int) Mem { return Mem{Base: w.val, Index: p, Scale: uint8(w.Size), Disp: w.Size * row} })
+		body(Mem{Base: w.col, Index: p, Scale: 4}, Mem{Base: w.val, Index: p, Scale: uint8(w.Size)})
 		w.ADDQ(Const(w.height), p)
-		w.CMPL(p.As32(), At(w.ptr, 4))
+		w.CMPQ(p, end)
 		w.JNE(LabelRef(loop))
 	})
 }
@@ -163,32 +213,60 @@ func (w *sparseWalk) ownGain(diagonal VecVirtual) VecVirtual {
 	return diagonal
 }
 
-// finish scales the sums of a row, adds the other terms and stores the result.
-func (w *sparseWalk) finish(ownGain VecVirtual, sums []VecVirtual) {
-	for v, whole := range sums {
-		sum, offset := w.part(whole), v*w.bytes
-		w.Mul(w.part(w.product), sum, sum)
-		w.FMA(w.read(At(w.own, offset)), w.part(ownGain), sum)
-		w.FMA(w.read(At(w.first, offset)), w.part(w.firstGain), sum)
-		w.FMA(w.read(At(w.second, offset)), w.part(w.secondGain), sum)
-		w.Max(sum, w.part(w.floor), sum)
-		w.Store(sum, At(w.dst, offset), w.mask)
+// finish scales the sums, adds the terms that are present and stores the rows.
+func (w *sparseWalk) finish(sums sparseSums, addOwn func()) {
+	w.eachSum(sums, func(sum Register) { w.Mul(w.part(w.product), sum, sum) })
+	w.ifSet(w.own, addOwn)
+	for i, name := range []string{"first", "second"} {
+		addend := []Register{w.first, w.second}[i]
+		w.ifSet(addend, func() {
+			gain := w.Scalar(name + "Gain")
+			w.addRows(sums, addend, w.stride(name), func(int) VecVirtual { return gain })
+		})
+	}
+	w.CMPB(w.Arg("rectify"), U8(0))
+	w.Unless(w.JEQ, func() {
+		zero := w.Zero()
+		w.eachSum(sums, func(sum Register) { w.Max(sum, w.part(zero), sum) })
+	})
+	stride := w.stride("dst")
+	for _, row := range sums {
+		for v, sum := range row {
+			w.Store(w.part(sum), At(w.dst, v*w.bytes), w.mask)
+		}
+		w.ADDQ(stride, w.dst)
 	}
 }
 
-func (w *sparseWalk) advance(own, dst, first, second Op) {
-	w.ADDQ(own, w.own)
-	w.ADDQ(dst, w.dst)
-	w.ADDQ(first, w.first)
-	w.ADDQ(second, w.second)
+func (w *sparseWalk) ifSet(pointer Register, body func()) {
+	w.TESTQ(pointer, pointer)
+	w.Unless(w.JEQ, body)
 }
 
-// read is source as an operand: the memory itself, unless a mask calls for a load.
-func (w *sparseWalk) read(source Mem) Op {
-	if w.mask == nil {
-		return source
+func (w *sparseWalk) eachSum(sums sparseSums, body func(sum Register)) {
+	for _, row := range sums {
+		for _, sum := range row {
+			body(w.part(sum))
+		}
 	}
-	return w.Load(source, w.mask)
+}
+
+// addRows adds to each row of sums its gain times a row of source, and moves source on.
+func (w *sparseWalk) addRows(sums sparseSums, source Register, stride Op, gain func(row int) VecVirtual) {
+	for r, row := range sums {
+		w.addRow(row, gain(r), At(source, 0))
+		w.ADDQ(stride, source)
+	}
+}
+
+func (w *sparseWalk) addRow(row []VecVirtual, gain VecVirtual, source Mem) {
+	for v, sum := range row {
+		var operand Op = source.Offset(v * w.bytes)
+		if w.mask != nil {
+			operand = w.Load(source, w.mask)
+		}
+		w.FMA(operand, w.part(gain), w.part(sum))
+	}
 }
 
 // part is as much of v as the strip uses.
