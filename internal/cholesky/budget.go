@@ -1,10 +1,6 @@
 package cholesky
 
-import (
-	"errors"
-
-	"github.com/eigenserve/eigenserve/internal/sparse"
-)
+import "errors"
 
 // ErrOverBudget means that the factor would take more than its Budget.
 var ErrOverBudget = errors.New("cholesky: the factor exceeds its budget")
@@ -45,7 +41,8 @@ func (b Budget) allows(s size, spent float64) bool {
 }
 
 // LeastSeconds is roughly what a matrix costs whose factor is as sparse as a mesh's.
-func LeastSeconds(a *sparse.CSR[float64], solves int) float64 {
-	entries := float64(a.Entries())
-	return 10*entries*secondsPerVisit + size{entries: entries}.seconds(solves) + float64(solves*a.Rows)*secondsPerSolvedRow
+func LeastSeconds(rows, entries, solves int) float64 {
+	const visitsPerEntry = 10
+	e := float64(entries)
+	return visitsPerEntry*e*secondsPerVisit + size{entries: e}.seconds(solves) + float64(solves*rows)*secondsPerSolvedRow
 }

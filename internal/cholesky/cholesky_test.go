@@ -16,7 +16,7 @@ import (
 	"github.com/eigenserve/eigenserve/internal/sparse"
 )
 
-const width = kernel.PanelWidth
+const width = kernel.PanelColumns
 
 var unlimited = cholesky.Budget{Bytes: math.Inf(1), Seconds: math.Inf(1)}
 

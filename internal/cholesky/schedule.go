@@ -105,7 +105,7 @@ func (p *Plan) Bytes(threads int) float64 {
 		updates += triangle(len(s.border))
 	}
 	scratch := updates + p.places/2 + max(p.demandOf(p.trunk...).total(), min(threads, len(p.subtrees))*largest)
-	return p.keptBytes() + 9*float64(max(scratch, kernel.PanelWidth*p.places))
+	return p.keptBytes() + 9*float64(max(scratch, kernel.PanelColumns*p.places))
 }
 
 func (p *Plan) keptBytes() float64 {

@@ -6,7 +6,7 @@ import (
 	"github.com/eigenserve/eigenserve/internal/par"
 )
 
-const width = kernel.PanelWidth
+const width = kernel.PanelColumns
 
 func panelRow(panel []float64, i int32) *[width]float64 {
 	return (*[width]float64)(panel[int(i)*width:])

@@ -38,6 +38,40 @@ func panelMulAddAVX512F64(v []float64, c *[64]float64, w []float64)
 //go:noescape
 func panelMulAddAVX2F64(v []float64, c *[64]float64, w []float64)
 
+func panelDots(v, w []float64, sums *[8]float64) {
+	switch {
+	case active == avx512:
+		panelDotsAVX512F64(v, w, sums)
+	case active == avx2:
+		panelDotsAVX2F64(v, w, sums)
+	default:
+		panelDotsGo(v, w, sums)
+	}
+}
+
+//go:noescape
+func panelDotsAVX512F64(v, w []float64, sums *[8]float64)
+
+//go:noescape
+func panelDotsAVX2F64(v, w []float64, sums *[8]float64)
+
+func panelAxpy(dst, scale []float64, stride int, v, w []float64) {
+	switch {
+	case active == avx512:
+		panelAxpyAVX512F64(dst, scale, stride, v, w)
+	case active == avx2:
+		panelAxpyAVX2F64(dst, scale, stride, v, w)
+	default:
+		panelAxpyGo(dst, scale, stride, v, w)
+	}
+}
+
+//go:noescape
+func panelAxpyAVX512F64(dst, scale []float64, stride int, v, w []float64)
+
+//go:noescape
+func panelAxpyAVX2F64(dst, scale []float64, stride int, v, w []float64)
+
 func panelForward(x []float64, first int, spans [][2]int32, rows []int32, values []float64) {
 	switch {
 	case active == avx512:

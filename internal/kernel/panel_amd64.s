@@ -281,6 +281,131 @@ done4:
 	VZEROUPPER
 	RET
 
+// func panelDotsAVX512F64(v []float64, w []float64, sums *[8]float64)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·panelDotsAVX512F64(SB), NOSPLIT, $0-56
+	MOVQ   sums+48(FP), AX
+	VXORPS Z0, Z0, Z0
+	MOVQ   v_base+0(FP), CX
+	MOVQ   w_base+24(FP), DX
+	MOVQ   v_len+8(FP), BX
+	CMPQ   BX, $+8
+	JL     done2
+
+loop1:
+	PREFETCHT0  2048(CX)
+	VMOVUPS     (DX), Z1
+	VFMADD231PD (CX), Z1, Z0
+	ADDQ        $+64, CX
+	ADDQ        $+64, DX
+	SUBQ        $+8, BX
+	CMPQ        BX, $+8
+	JGE         loop1
+
+done2:
+	VADDPD  (AX), Z0, Z0
+	VMOVUPS Z0, (AX)
+	VZEROUPPER
+	RET
+
+// func panelDotsAVX2F64(v []float64, w []float64, sums *[8]float64)
+// Requires: AVX, FMA3, MMX+
+TEXT ·panelDotsAVX2F64(SB), NOSPLIT, $0-56
+	MOVQ   sums+48(FP), AX
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	MOVQ   v_base+0(FP), CX
+	MOVQ   w_base+24(FP), DX
+	MOVQ   v_len+8(FP), BX
+	CMPQ   BX, $+8
+	JL     done2
+
+loop1:
+	PREFETCHT0  2048(CX)
+	VMOVUPS     (DX), Y2
+	VFMADD231PD (CX), Y2, Y0
+	VMOVUPS     32(DX), Y2
+	VFMADD231PD 32(CX), Y2, Y1
+	ADDQ        $+64, CX
+	ADDQ        $+64, DX
+	SUBQ        $+8, BX
+	CMPQ        BX, $+8
+	JGE         loop1
+
+done2:
+	VADDPD  (AX), Y0, Y0
+	VMOVUPS Y0, (AX)
+	VADDPD  32(AX), Y1, Y1
+	VMOVUPS Y1, 32(AX)
+	VZEROUPPER
+	RET
+
+// func panelAxpyAVX512F64(dst []float64, scale []float64, stride int, v []float64, w []float64)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·panelAxpyAVX512F64(SB), NOSPLIT, $0-104
+	MOVQ dst_base+0(FP), AX
+	MOVQ scale_base+24(FP), CX
+	MOVQ stride+48(FP), DX
+	SHLQ $0x03, DX
+	MOVQ v_base+56(FP), BX
+	MOVQ w_base+80(FP), SI
+	MOVQ v_len+64(FP), DI
+	CMPQ DI, $+8
+	JL   done2
+
+loop1:
+	PREFETCHT0  2048(BX)
+	VMOVUPS     (SI), Z0
+	VMOVUPS     (CX), Z1
+	VFMADD231PD (BX), Z1, Z0
+	VMOVUPS     Z0, (AX)
+	ADDQ        $+64, AX
+	ADDQ        DX, CX
+	ADDQ        $+64, BX
+	ADDQ        $+64, SI
+	SUBQ        $+8, DI
+	CMPQ        DI, $+8
+	JGE         loop1
+
+done2:
+	VZEROUPPER
+	RET
+
+// func panelAxpyAVX2F64(dst []float64, scale []float64, stride int, v []float64, w []float64)
+// Requires: AVX, FMA3, MMX+
+TEXT ·panelAxpyAVX2F64(SB), NOSPLIT, $0-104
+	MOVQ dst_base+0(FP), AX
+	MOVQ scale_base+24(FP), CX
+	MOVQ stride+48(FP), DX
+	SHLQ $0x03, DX
+	MOVQ v_base+56(FP), BX
+	MOVQ w_base+80(FP), SI
+	MOVQ v_len+64(FP), DI
+	CMPQ DI, $+8
+	JL   done2
+
+loop1:
+	PREFETCHT0  2048(BX)
+	VMOVUPS     (SI), Y0
+	VMOVUPS     (CX), Y1
+	VFMADD231PD (BX), Y1, Y0
+	VMOVUPS     Y0, (AX)
+	VMOVUPS     32(SI), Y0
+	VMOVUPS     32(CX), Y1
+	VFMADD231PD 32(BX), Y1, Y0
+	VMOVUPS     Y0, 32(AX)
+	ADDQ        $+64, AX
+	ADDQ        DX, CX
+	ADDQ        $+64, BX
+	ADDQ        $+64, SI
+	SUBQ        $+8, DI
+	CMPQ        DI, $+8
+	JGE         loop1
+
+done2:
+	VZEROUPPER
+	RET
+
 // func panelForwardAVX512F64(x []float64, first int, spans [][2]int32, rows []int32, values []float64)
 // Requires: AVX, AVX512F
 TEXT ·panelForwardAVX512F64(SB), NOSPLIT, $0-104

@@ -18,6 +18,20 @@ func panelMulAdd(v []float64, c *[64]float64, w []float64) {
 	}
 }
 
+func panelDots(v, w []float64, sums *[8]float64) {
+	switch {
+	default:
+		panelDotsGo(v, w, sums)
+	}
+}
+
+func panelAxpy(dst, scale []float64, stride int, v, w []float64) {
+	switch {
+	default:
+		panelAxpyGo(dst, scale, stride, v, w)
+	}
+}
+
 func panelForward(x []float64, first int, spans [][2]int32, rows []int32, values []float64) {
 	switch {
 	default:

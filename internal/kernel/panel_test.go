@@ -12,13 +12,13 @@ import (
 )
 
 func asPanel(data []float64) *mat.Dense {
-	return mat.NewDense(len(data)/kernel.PanelWidth, kernel.PanelWidth, slices.Clone(data))
+	return mat.NewDense(len(data)/kernel.PanelColumns, kernel.PanelColumns, slices.Clone(data))
 }
 
 func TestPanelProducts(t *testing.T) {
 	kerneltest.EachSet(t, func(t *testing.T) {
 		for _, rows := range []int{1, 2, 7, 100} {
-			v := kerneltest.Random[float64](t, 1, rows*kernel.PanelWidth)
+			v := kerneltest.Random[float64](t, 1, rows*kernel.PanelColumns)
 			w := kerneltest.Random[float64](t, 2, len(v))
 			square := (*kernel.Square)(kerneltest.Random[float64](t, 3, len(kernel.Square{})))
 
@@ -32,6 +32,28 @@ func TestPanelProducts(t *testing.T) {
 			product.Add(&product, asPanel(w))
 			kernel.PanelMulAdd(v, square, w)
 			numtest.AtMost(t, "error of w + vc", numtest.MaxDiff(w, product.RawMatrix().Data), 1e-12)
+		}
+	})
+}
+
+func TestPanelColumnOperations(t *testing.T) {
+	const width, size = kernel.PanelColumns, 13 * kernel.PanelColumns
+	kerneltest.EachSet(t, func(t *testing.T) {
+		v, w := kerneltest.Random[float64](t, 1, size), kerneltest.Random[float64](t, 2, size)
+		sums, want := [width]float64{3: 1}, [width]float64{3: 1}
+		for i := range v {
+			want[i%width] += v[i] * w[i]
+		}
+		kernel.PanelDots(v, w, &sums)
+		numtest.AtMost(t, "error of the dots", numtest.MaxDiff(sums[:], want[:]), 1e-14)
+
+		for _, scales := range []int{width, size} {
+			scale, want := kerneltest.Random[float64](t, 3, scales), make([]float64, size)
+			for i := range want {
+				want[i] = scale[i%scales]*v[i] + w[i]
+			}
+			kernel.PanelAxpy(v, scale, v, w)
+			numtest.AtMost(t, "error of scale·v + w", numtest.MaxDiff(v, want), 1e-14)
 		}
 	})
 }
@@ -51,7 +73,7 @@ func TestFactorColumnsSolve(t *testing.T) {
 				lower.Set(i, j, rest[i-j])
 			}
 		}
-		x := kerneltest.Random[float64](t, 2, n*kernel.PanelWidth)
+		x := kerneltest.Random[float64](t, 2, n*kernel.PanelColumns)
 		want := slices.Clone(x)
 
 		columns := kernel.FactorColumns{First: first, Spans: kerneltest.Guarded(t, spans), Rows: kerneltest.Guarded(t, rows), Values: values}

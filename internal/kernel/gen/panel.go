@@ -10,6 +10,8 @@ func init() {
 	family("panel",
 		Kernel{Name: "panelGram", Signature: "func(v, w []float64, gram *[64]float64)", Emit: panelGram},
 		Kernel{Name: "panelMulAdd", Signature: "func(v []float64, c *[64]float64, w []float64)", Emit: panelMulAdd},
+		Kernel{Name: "panelDots", Signature: "func(v, w []float64, sums *[8]float64)", Emit: panelDots},
+		Kernel{Name: "panelAxpy", Signature: "func(dst, scale []float64, stride int, v, w []float64)", Emit: panelAxpy},
 		Kernel{Name: "panelForward", Signature: substitution, Emit: panelForward},
 		Kernel{Name: "panelBackward", Signature: substitution, Emit: panelBackward},
 	)
@@ -82,6 +84,32 @@ func panelMulAdd(a *Asm) {
 			a.Store(sum, At(w, offset), nil)
 		})
 	}
+}
+
+func panelDots(a *Asm) {
+	result, sums := a.Int("sums"), a.Zeros(panelVectors(a))
+	panelRows(a, func(v, w Register) {
+		for part, sum := range sums {
+			a.FMA(At(v, part*a.Bytes), a.Load(At(w, part*a.Bytes), nil), sum)
+		}
+	})
+	for part, sum := range sums {
+		a.Add(At(result, part*a.Bytes), sum, sum)
+		a.Store(sum, At(result, part*a.Bytes), nil)
+	}
+}
+
+func panelAxpy(a *Asm) {
+	dst, scale, stride := a.Base("dst"), a.Base("scale"), a.Stride("stride")
+	panelRows(a, func(v, w Register) {
+		for offset := 0; offset < panelRowBytes; offset += a.Bytes {
+			sum := a.Load(At(w, offset), nil)
+			a.FMA(At(v, offset), a.Load(At(scale, offset), nil), sum)
+			a.Store(sum, At(dst, offset), nil)
+		}
+		a.ADDQ(Const(panelRowBytes), dst)
+		a.ADDQ(stride, scale)
+	})
 }
 
 // panelRowOffset returns the byte offset of the row whose number is at src.
