@@ -9,6 +9,9 @@ func Affine[T Float](x, gain, shift []T) {
 	affine(x, gain[:len(x):len(gain)], shift[:len(x):len(shift)])
 }
 
+// Maximum sets y[i] to max(x[i], y[i]). y is at least as long as x.
+func Maximum[T Float](x, y []T) { maximum(x, y[:len(x):len(y)]) }
+
 // Rectify multiplies the negative elements of x by slope.
 func Rectify[T Float](x []T, slope T) { rectify(x, slope) }
 
@@ -54,6 +57,12 @@ func LogSoftmax[T Float](x []T, rows, cols, stride int) {
 func affineGo[T Float](x, gain, shift []T) {
 	for i, v := range x {
 		x[i] = v*gain[i] + shift[i]
+	}
+}
+
+func maximumGo[T Float](x, y []T) {
+	for i, v := range x {
+		y[i] = max(v, y[i])
 	}
 }
 

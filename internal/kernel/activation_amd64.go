@@ -31,6 +31,33 @@ func affineAVX2F64(x, gain, shift []float64)
 //go:noescape
 func affineAVX2F32(x, gain, shift []float32)
 
+func maximum[T Float](x, y []T) {
+	switch {
+	case active == avx512 && !single[T]():
+		maximumAVX512F64(as[[]float64](x), as[[]float64](y))
+	case active == avx512 && single[T]():
+		maximumAVX512F32(as[[]float32](x), as[[]float32](y))
+	case active == avx2 && !single[T]():
+		maximumAVX2F64(as[[]float64](x), as[[]float64](y))
+	case active == avx2 && single[T]():
+		maximumAVX2F32(as[[]float32](x), as[[]float32](y))
+	default:
+		maximumGo(x, y)
+	}
+}
+
+//go:noescape
+func maximumAVX512F64(x, y []float64)
+
+//go:noescape
+func maximumAVX512F32(x, y []float32)
+
+//go:noescape
+func maximumAVX2F64(x, y []float64)
+
+//go:noescape
+func maximumAVX2F32(x, y []float32)
+
 func rectify[T Float](x []T, slope T) {
 	switch {
 	case active == avx512 && !single[T]():

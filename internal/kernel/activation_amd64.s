@@ -286,6 +286,252 @@ skip5:
 	VZEROUPPER
 	RET
 
+// func maximumAVX512F64(x []float64, y []float64)
+// Requires: AVX, AVX512F, BMI2
+TEXT ·maximumAVX512F64(SB), NOSPLIT, $0-48
+	MOVQ x_base+0(FP), AX
+	MOVQ y_base+24(FP), CX
+	MOVQ x_len+8(FP), DX
+	XORQ BX, BX
+	CMPQ DX, $+32
+	JL   done2
+
+loop1:
+	VMOVUPS (AX)(BX*1), Z0
+	VMOVUPS (CX)(BX*1), Z1
+	VMAXPD  Z0, Z1, Z0
+	VMOVUPS Z0, (CX)(BX*1)
+	VMOVUPS 64(AX)(BX*1), Z0
+	VMOVUPS 64(CX)(BX*1), Z1
+	VMAXPD  Z0, Z1, Z0
+	VMOVUPS Z0, 64(CX)(BX*1)
+	VMOVUPS 128(AX)(BX*1), Z0
+	VMOVUPS 128(CX)(BX*1), Z1
+	VMAXPD  Z0, Z1, Z0
+	VMOVUPS Z0, 128(CX)(BX*1)
+	VMOVUPS 192(AX)(BX*1), Z0
+	VMOVUPS 192(CX)(BX*1), Z1
+	VMAXPD  Z0, Z1, Z0
+	VMOVUPS Z0, 192(CX)(BX*1)
+	ADDQ    $+256, BX
+	SUBQ    $+32, DX
+	CMPQ    DX, $+32
+	JGE     loop1
+
+done2:
+	CMPQ DX, $+8
+	JL   done4
+
+loop3:
+	VMOVUPS (AX)(BX*1), Z0
+	VMOVUPS (CX)(BX*1), Z1
+	VMAXPD  Z0, Z1, Z0
+	VMOVUPS Z0, (CX)(BX*1)
+	ADDQ    $+64, BX
+	SUBQ    $+8, DX
+	CMPQ    DX, $+8
+	JGE     loop3
+
+done4:
+	TESTQ     DX, DX
+	JLE       skip5
+	MOVQ      $-1, SI
+	BZHIQ     DX, SI, SI
+	KMOVW     SI, K1
+	VMOVUPD.Z (AX)(BX*1), K1, Z0
+	VMOVUPD.Z (CX)(BX*1), K1, Z1
+	VMAXPD    Z0, Z1, Z0
+	VMOVUPD   Z0, K1, (CX)(BX*1)
+
+skip5:
+	VZEROUPPER
+	RET
+
+// func maximumAVX512F32(x []float32, y []float32)
+// Requires: AVX, AVX512F, BMI2
+TEXT ·maximumAVX512F32(SB), NOSPLIT, $0-48
+	MOVQ x_base+0(FP), AX
+	MOVQ y_base+24(FP), CX
+	MOVQ x_len+8(FP), DX
+	XORQ BX, BX
+	CMPQ DX, $+64
+	JL   done2
+
+loop1:
+	VMOVUPS (AX)(BX*1), Z0
+	VMOVUPS (CX)(BX*1), Z1
+	VMAXPS  Z0, Z1, Z0
+	VMOVUPS Z0, (CX)(BX*1)
+	VMOVUPS 64(AX)(BX*1), Z0
+	VMOVUPS 64(CX)(BX*1), Z1
+	VMAXPS  Z0, Z1, Z0
+	VMOVUPS Z0, 64(CX)(BX*1)
+	VMOVUPS 128(AX)(BX*1), Z0
+	VMOVUPS 128(CX)(BX*1), Z1
+	VMAXPS  Z0, Z1, Z0
+	VMOVUPS Z0, 128(CX)(BX*1)
+	VMOVUPS 192(AX)(BX*1), Z0
+	VMOVUPS 192(CX)(BX*1), Z1
+	VMAXPS  Z0, Z1, Z0
+	VMOVUPS Z0, 192(CX)(BX*1)
+	ADDQ    $+256, BX
+	SUBQ    $+64, DX
+	CMPQ    DX, $+64
+	JGE     loop1
+
+done2:
+	CMPQ DX, $+16
+	JL   done4
+
+loop3:
+	VMOVUPS (AX)(BX*1), Z0
+	VMOVUPS (CX)(BX*1), Z1
+	VMAXPS  Z0, Z1, Z0
+	VMOVUPS Z0, (CX)(BX*1)
+	ADDQ    $+64, BX
+	SUBQ    $+16, DX
+	CMPQ    DX, $+16
+	JGE     loop3
+
+done4:
+	TESTQ     DX, DX
+	JLE       skip5
+	MOVQ      $-1, SI
+	BZHIQ     DX, SI, SI
+	KMOVW     SI, K1
+	VMOVUPS.Z (AX)(BX*1), K1, Z0
+	VMOVUPS.Z (CX)(BX*1), K1, Z1
+	VMAXPS    Z0, Z1, Z0
+	VMOVUPS   Z0, K1, (CX)(BX*1)
+
+skip5:
+	VZEROUPPER
+	RET
+
+// func maximumAVX2F64(x []float64, y []float64)
+// Requires: AVX
+TEXT ·maximumAVX2F64(SB), NOSPLIT, $0-48
+	MOVQ x_base+0(FP), AX
+	MOVQ y_base+24(FP), CX
+	MOVQ x_len+8(FP), DX
+	XORQ BX, BX
+	CMPQ DX, $+16
+	JL   done2
+
+loop1:
+	VMOVUPS (AX)(BX*1), Y0
+	VMOVUPS (CX)(BX*1), Y1
+	VMAXPD  Y0, Y1, Y0
+	VMOVUPS Y0, (CX)(BX*1)
+	VMOVUPS 32(AX)(BX*1), Y0
+	VMOVUPS 32(CX)(BX*1), Y1
+	VMAXPD  Y0, Y1, Y0
+	VMOVUPS Y0, 32(CX)(BX*1)
+	VMOVUPS 64(AX)(BX*1), Y0
+	VMOVUPS 64(CX)(BX*1), Y1
+	VMAXPD  Y0, Y1, Y0
+	VMOVUPS Y0, 64(CX)(BX*1)
+	VMOVUPS 96(AX)(BX*1), Y0
+	VMOVUPS 96(CX)(BX*1), Y1
+	VMAXPD  Y0, Y1, Y0
+	VMOVUPS Y0, 96(CX)(BX*1)
+	ADDQ    $+128, BX
+	SUBQ    $+16, DX
+	CMPQ    DX, $+16
+	JGE     loop1
+
+done2:
+	CMPQ DX, $+4
+	JL   done4
+
+loop3:
+	VMOVUPS (AX)(BX*1), Y0
+	VMOVUPS (CX)(BX*1), Y1
+	VMAXPD  Y0, Y1, Y0
+	VMOVUPS Y0, (CX)(BX*1)
+	ADDQ    $+32, BX
+	SUBQ    $+4, DX
+	CMPQ    DX, $+4
+	JGE     loop3
+
+done4:
+	TESTQ      DX, DX
+	JLE        skip5
+	MOVQ       DX, SI
+	LEAQ       laneMasks<>+0(SB), DX
+	NEGQ       SI
+	VMOVUPS    32(DX)(SI*8), Y0
+	VMASKMOVPD (AX)(BX*1), Y0, Y1
+	VMASKMOVPD (CX)(BX*1), Y0, Y2
+	VMAXPD     Y1, Y2, Y1
+	VMASKMOVPD Y1, Y0, (CX)(BX*1)
+
+skip5:
+	VZEROUPPER
+	RET
+
+// func maximumAVX2F32(x []float32, y []float32)
+// Requires: AVX
+TEXT ·maximumAVX2F32(SB), NOSPLIT, $0-48
+	MOVQ x_base+0(FP), AX
+	MOVQ y_base+24(FP), CX
+	MOVQ x_len+8(FP), DX
+	XORQ BX, BX
+	CMPQ DX, $+32
+	JL   done2
+
+loop1:
+	VMOVUPS (AX)(BX*1), Y0
+	VMOVUPS (CX)(BX*1), Y1
+	VMAXPS  Y0, Y1, Y0
+	VMOVUPS Y0, (CX)(BX*1)
+	VMOVUPS 32(AX)(BX*1), Y0
+	VMOVUPS 32(CX)(BX*1), Y1
+	VMAXPS  Y0, Y1, Y0
+	VMOVUPS Y0, 32(CX)(BX*1)
+	VMOVUPS 64(AX)(BX*1), Y0
+	VMOVUPS 64(CX)(BX*1), Y1
+	VMAXPS  Y0, Y1, Y0
+	VMOVUPS Y0, 64(CX)(BX*1)
+	VMOVUPS 96(AX)(BX*1), Y0
+	VMOVUPS 96(CX)(BX*1), Y1
+	VMAXPS  Y0, Y1, Y0
+	VMOVUPS Y0, 96(CX)(BX*1)
+	ADDQ    $+128, BX
+	SUBQ    $+32, DX
+	CMPQ    DX, $+32
+	JGE     loop1
+
+done2:
+	CMPQ DX, $+8
+	JL   done4
+
+loop3:
+	VMOVUPS (AX)(BX*1), Y0
+	VMOVUPS (CX)(BX*1), Y1
+	VMAXPS  Y0, Y1, Y0
+	VMOVUPS Y0, (CX)(BX*1)
+	ADDQ    $+32, BX
+	SUBQ    $+8, DX
+	CMPQ    DX, $+8
+	JGE     loop3
+
+done4:
+	TESTQ      DX, DX
+	JLE        skip5
+	MOVQ       DX, SI
+	LEAQ       laneMasks<>+0(SB), DX
+	NEGQ       SI
+	VMOVUPS    32(DX)(SI*4), Y0
+	VMASKMOVPS (AX)(BX*1), Y0, Y1
+	VMASKMOVPS (CX)(BX*1), Y0, Y2
+	VMAXPS     Y1, Y2, Y1
+	VMASKMOVPS Y1, Y0, (CX)(BX*1)
+
+skip5:
+	VZEROUPPER
+	RET
+
 // func rectifyAVX512F64(x []float64, slope float64)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2
 TEXT ·rectifyAVX512F64(SB), NOSPLIT, $0-32

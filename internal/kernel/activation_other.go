@@ -11,6 +11,13 @@ func affine[T Float](x, gain, shift []T) {
 	}
 }
 
+func maximum[T Float](x, y []T) {
+	switch {
+	default:
+		maximumGo(x, y)
+	}
+}
+
 func rectify[T Float](x []T, slope T) {
 	switch {
 	default:

@@ -72,6 +72,7 @@ func checkRowKernels[T kernel.Float](t *testing.T, cols int, tolerance float64) 
 		}
 		kernel.LogSoftmax(x, rows, cols, stride)
 		kernel.Affine(y, kerneltest.Random[T](t, 3, cols), kerneltest.Random[T](t, 4, cols))
+		kernel.Maximum(kerneltest.Random[T](t, 5, cols), y)
 		return slices.Concat(x, y)
 	}
 	var want []T

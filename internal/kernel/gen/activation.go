@@ -10,6 +10,7 @@ import (
 func init() {
 	family("activation",
 		Kernel{Name: "affine", Signature: "func(x, gain, shift []T)", Emit: affine},
+		Kernel{Name: "maximum", Signature: "func(x, y []T)", Emit: maximum},
 		Kernel{Name: "rectify", Signature: "func(x []T, slope T)", Emit: rectify},
 		Kernel{Name: "exponential", Signature: "func(x []T)", Emit: inPlace(exponential)},
 		Kernel{Name: "elu", Signature: "func(x []T)", Emit: inPlace(elu)},
@@ -27,6 +28,11 @@ func affine(a *Asm) {
 		a.FMA(s.Load(x), s.Load(gain), v)
 		s.Store(v, x)
 	})
+}
+
+func maximum(a *Asm) {
+	x, y := a.Base("x"), a.Base("y")
+	a.Sweep(a.Len("x"), 4, func(s Step) { s.Store(a.computed(a.Max, s.Load(x), s.Load(y)), y) })
 }
 
 func rectify(a *Asm) {
