@@ -39,15 +39,19 @@ func benchmarkGemm[T dense.Float](b *testing.B, ops string, m, n, k int, beta T)
 			if letter == 'T' {
 				rows, cols = cols, rows
 			}
-			return letter == 'T', numtest.Random[T](1, rows, cols)
+			return letter == 'T', numtest.Random[T](uint64(rows), rows, cols)
 		}
 		opA, left := operand(ops[0], m, k)
 		opB, right := operand(ops[1], k, n)
 		team, c := par.NewTeam(runtime.GOMAXPROCS(0)), dense.New[T](m, n)
 		dense.Gemm(team, opA, opB, 1, left, right, beta, c)
+		x := numtest.Random[float64](2, 1, n).Data
+		want := apply(opA, left, apply(opB, right, x))
+		relativeError := numtest.MaxDiff(apply(dense.Plain, c, x), want) / dense.MaxAbs(want)
 		for b.Loop() {
 			dense.Gemm(team, opA, opB, 1, left, right, beta, c)
 		}
 		b.ReportMetric(2*float64(m*n*k)*float64(b.N)/float64(b.Elapsed()), "GFLOP/s")
+		b.ReportMetric(relativeError/0x1p-52, "ulps")
 	})
 }

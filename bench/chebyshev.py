@@ -1,0 +1,71 @@
+"""The peer for filters: the Chebyshev recurrence, in place, on PyTorch's MKL CSR product."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+import scipy.sparse
+import torch
+
+from bench import graphs
+from bench.timing import Array
+
+
+def csr_tensor(a: graphs.Sparse, index: type[np.integer] = np.int32) -> torch.Tensor:
+    """MKL multiplies with 32-bit indices, and PyTorch would convert others at each call."""
+    parts = (a.indptr.astype(index), a.indices.astype(index), a.data)
+    starts, columns, values = (torch.from_numpy(part) for part in parts)
+    return torch.sparse_csr_tensor(starts, columns, values, a.shape)
+
+
+def interpolate(gain: Callable[[Array], Array], tolerance: float = 1e-8) -> Array:
+    """The fewest Chebyshev coefficients on [0, 2] that give gain to within tolerance·max|gain|."""
+    coefficients: Array = np.polynomial.Chebyshev.interpolate(gain, 300, domain=[0, 2]).coef.astype(float)
+    tails = np.cumsum(np.abs(coefficients[::-1]))[::-1]
+    return coefficients[: np.count_nonzero(tails > tolerance * np.abs(gain(np.linspace(0, 2, 1001))).max())]
+
+
+class Recurrence:
+    """Polynomials of M = L − I, whose diagonal is not stored."""
+
+    def __init__(self, a: graphs.Sparse, dtype: str = "float64") -> None:
+        shifted = (graphs.laplacian(a) - scipy.sparse.eye_array(a.shape[0])).tocsr().astype(dtype)
+        shifted.eliminate_zeros()
+        shifted.sort_indices()
+        self.matrix = csr_tensor(shifted)
+
+    def _step(self, into: torch.Tensor, x: torch.Tensor, gain: int) -> None:
+        """Sets into = gain·M·x − into."""
+        (into.addmv_ if x.dim() == 1 else into.addmm_)(self.matrix, x, beta=-1, alpha=gain)
+
+    def terms(self, x: Array, count: int) -> Iterator[torch.Tensor]:
+        """T₀(M)x, T₁(M)x and so on. Each is overwritten two steps later."""
+        current = torch.from_numpy(x).clone()
+        previous = torch.zeros_like(current)
+        yield current
+        for k in range(1, count):
+            self._step(previous, current, min(k, 2))
+            previous, current = current, previous
+            yield current
+
+    def analyze(self, bands: list[Array], x: Array) -> list[Array]:
+        """Applies several polynomials with one recurrence."""
+        sums = [torch.zeros_like(torch.from_numpy(x)) for _ in bands]
+        for k, term in enumerate(self.terms(x, max(map(len, bands)))):
+            for total, coefficients in zip(sums, bands, strict=True):
+                if k < len(coefficients):
+                    total.add_(term, alpha=float(coefficients[k]))
+        return [total.numpy() for total in sums]
+
+    def apply(self, coefficients: Array, x: Array) -> Array:
+        return self.analyze([coefficients], x)[0]
+
+    def synthesize(self, bands: list[Array], parts: list[Array]) -> Array:
+        """Σ pᵢ(M)·partsᵢ, with one Clenshaw recurrence."""
+        current, later = (torch.zeros_like(torch.from_numpy(parts[0])) for _ in range(2))
+        for k in reversed(range(max(map(len, bands)))):
+            self._step(later, current, min(k + 1, 2))
+            for part, coefficients in zip(parts, bands, strict=True):
+                if k < len(coefficients):
+                    later.add_(torch.from_numpy(part), alpha=float(coefficients[k]))
+            current, later = later, current
+        return current.numpy()

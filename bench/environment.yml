@@ -1,0 +1,19 @@
+name: eigenserve-peers
+channels: [conda-forge]
+dependencies:
+  - python=3.12
+  - libblas=*=*mkl
+  - numpy
+  - scipy
+  - pandas
+  - scikit-learn
+  - pytorch-cpu
+  - pytorch_geometric
+  - safetensors
+  - orjson
+  - starlette
+  - uvicorn
+  - uvloop
+  - httptools
+  - mypy
+  - ruff

@@ -1,0 +1,128 @@
+"""Operations on the full Fourier basis, cold and cached, against NumPy on MKL."""
+
+from dataclasses import replace
+from functools import cache, partial
+
+import numpy as np
+import torch
+from scipy.sparse import coo_array, csgraph
+
+from bench import graphs, wire
+from bench.context import Cases, Context
+from bench.timing import Array, Row, Timed, distance, fastest, measure, versus
+
+HEAT = {"kind": "heat", "tau": 10}
+
+
+@cache
+def eigh(context: Context, name: str) -> Timed[tuple[Array, Array]]:
+    """The peer's solve, which rows on one graph share. Forming its dense Laplacian is not counted."""
+    dense = graphs.laplacian(context.graph(name)).toarray()
+    solve = measure(lambda: np.linalg.eigh(dense))
+    return Timed(solve.seconds, (solve.result.eigenvalues, solve.result.eigenvectors), "NumPy eigh")
+
+
+def after[T](solve: Timed[tuple[Array, Array]], products: Timed[T]) -> Timed[T]:
+    return Timed(solve.seconds + products.seconds, products.result, solve.name)
+
+
+def energy_distance(values: Array, got: Array, want: Array) -> float:
+    """Compares coefficients by their energy below each gap in the spectrum, which no choice of basis changes."""
+    ends = np.r_[np.diff(values) > 1e-6, True]
+    return distance(np.cumsum(got**2, axis=0)[ends], np.cumsum(want**2, axis=0)[ends])
+
+
+def cold_gft(name: str, context: Context) -> Row:
+    a, solve = context.graph(name), eigh(context, name)
+    (values, u), x = solve.result, context.signal(a.shape[0])
+    peer = after(solve, measure(lambda: x @ u))
+    ours = context.server.cold(a, "gft", signal=x)
+    return versus(ours, peer, energy_distance(values, ours.result.array(), peer.result), 1e-9)
+
+
+def cold_filter(name: str, context: Context) -> Row:
+    a, solve = context.graph(name), eigh(context, name)
+    (values, u), x = solve.result, context.signal(a.shape[0], 16)
+    peer = after(solve, measure(lambda: u @ (np.exp(-10 * values)[:, None] * (u.T @ x))))
+    ours = context.server.cold(a, "filter", signal=x, filter=HEAT, method="exact")
+    return versus(ours, peer, distance(ours.result.array(), peer.result), 1e-10)
+
+
+def all_vectors(name: str, context: Context) -> Row:
+    a, solve = context.graph(name), eigh(context, name)
+    ours = context.server.cold(a, "spectrum", vectors=True)
+    u, x = ours.result.array(), context.signal(a.shape[0])
+    error = max(distance(graphs.laplacian(a) @ u, u * solve.result[0]), distance(u @ (x @ u), x))
+    return versus(ours, solve, error, 1e-10, goal=1.3)
+
+
+def all_values(name: str, context: Context) -> Row:
+    a = context.graph(name)
+    dense = graphs.laplacian(a).toarray()
+    peer = fastest({"NumPy eigvalsh": lambda: np.linalg.eigvalsh(dense)})
+    ours = context.server.cold(a, "spectrum")
+    return versus(ours, peer, distance(ours.result.array(), peer.result), 1e-12)
+
+
+def cached_basis(context: Context, name: str) -> tuple[str, Array]:
+    """Has the server form a graph's basis, and returns the graph's id and the basis, for the peer to share."""
+    graph = context.server.upload(context.graph(name))
+    u = context.server.send(wire.multipart("spectrum", graph=graph, vectors=True)).array()
+    return graph, u
+
+
+def cached(operation: str, name: str, columns: int, context: Context) -> Row:
+    graph, u = cached_basis(context, name)
+    x, g = context.signal(len(u), columns), context.random("kernel").standard_normal(len(u))
+    fields, product = {
+        "gft": ({"signal": x}, lambda: u.T @ x),
+        "igft": ({"coefficients": x}, lambda: u @ x),
+        "convolve": ({"signal": x, "kernel": g}, lambda: u @ ((x.T @ u) * (g @ u)).T),
+    }[operation]
+    peer = fastest({"NumPy, U in memory": product})
+    ours = context.server.warm(wire.multipart(operation, graph=graph, **fields))
+    return versus(ours, peer, distance(ours.result.array(), peer.result), 1e-11)
+
+
+def memory_speed(name: str, context: Context) -> Row:
+    graph, u = cached_basis(context, name)
+    x, flat = context.signal(len(u)), u.ravel()
+    read = fastest({"one pass over U": lambda: float(torch.from_numpy(flat).sum()), "one dot": lambda: flat @ flat})
+    ours = context.server.warm(wire.multipart("gft", graph=graph, signal=x))
+    row = versus(ours, read, distance(ours.result.array(), x @ u), 1e-11, goal=0.8)
+    return replace(row, peer=f"one pass over U, at {u.nbytes / read.seconds / 1e9:.0f} GB/s")
+
+
+def peak_memory(name: str, context: Context) -> Row:
+    a = context.graph(name)
+    x = context.signal(a.shape[0])
+    with context.fresh_server() as server:
+        coefficients = server.send(wire.multipart("gft", graph=server.upload(a), signal=x)).array()
+        error = distance(coefficients @ coefficients, x @ x)
+        return Row(server.peak_bytes(), 4 * 8 * len(x) ** 2, "4·8n² bytes", error, 1e-12, goal=1, unit="B")
+
+
+def laplacian(name: str, context: Context) -> Row:
+    a = context.graph(name)
+    peer = fastest({"SciPy csgraph": lambda: csgraph.laplacian(a, normed=True)})
+    ours = context.server.warm(wire.plain("laplacian", graph=context.server.upload(a)))
+    reply = ours.result.fields()
+    got = coo_array((reply["values"], (reply["rows"], reply["cols"])), shape=a.shape)
+    return versus(ours, peer, abs(got - peer.result).max(), 1e-14, note="the reply is JSON")
+
+
+def cases() -> Cases:
+    small = ["mesh-700", "powerlaw-700", "knn3d-1500", "minnesota", "cora"]
+    for name in ["karate", "knn2d-200", *small, "road-1500", "bunny_knn10", "powerlaw-3k", "squirrel", "knn2d-6k"]:
+        yield f"gft cold {name}", partial(cold_gft, name)
+    for name in [*small, "squirrel"]:
+        yield f"filter exact cold {name}", partial(cold_filter, name)
+    for name in [*small, "powerlaw-3k", "squirrel"]:
+        yield f"spectrum vectors {name}", partial(all_vectors, name)
+    for name in ["mesh-700", "cora"]:
+        yield f"spectrum values {name}", partial(all_values, name)
+    for operation, columns in [("gft", 1), ("gft", 16), ("igft", 1), ("igft", 16), ("convolve", 4)]:
+        yield f"{operation} cached mesh-2500 x{columns}", partial(cached, operation, "mesh-2500", columns)
+    yield "gft cached mesh-4k against memory", partial(memory_speed, "mesh-4k")
+    yield "gft cold powerlaw-3k peak memory", partial(peak_memory, "powerlaw-3k")
+    yield "laplacian mesh-20k", partial(laplacian, "mesh-20k")

@@ -1,0 +1,102 @@
+"""Clustering, interpolation and fitting, against scikit-learn, SciPy and PyTorch."""
+
+from functools import partial
+
+import numpy as np
+import torch
+from scipy.sparse import csgraph, diags_array
+from scipy.sparse.linalg import cg
+
+from bench import graphs, wire
+from bench.chebyshev import Recurrence, interpolate
+from bench.context import Cases, Context
+from bench.pairs import factor
+from bench.timing import Array, Indices, Row, distance, fastest, versus
+
+
+def cluster(context: Context, a: graphs.Sparse, truth: Indices, solvers: list[str]) -> Row:
+    """The difference is how far our adjusted Rand index falls below scikit-learn's best."""
+    from sklearn.cluster import spectral_clustering
+    from sklearn.metrics import adjusted_rand_score
+
+    k = int(truth.max()) + 1
+    run = partial(spectral_clustering, a, n_clusters=k, random_state=context.seed)
+    peer = fastest({f"scikit-learn, {s}": partial(run, eigen_solver=s, assign_labels="cluster_qr") for s in solvers})
+    theirs = max(adjusted_rand_score(truth, labels) for labels in (peer.result, run(eigen_solver=solvers[0])))
+    ours = context.server.cold(a, "cluster", k=k, seed=context.seed)
+    score = adjusted_rand_score(truth, ours.result.array().astype(int))
+    return versus(ours, peer, max(0, theirs - score), 0.01, note=f"ARI {score:.3f} against {theirs:.3f}")
+
+
+def digits(context: Context) -> Row:
+    from sklearn.datasets import load_digits
+    from sklearn.neighbors import kneighbors_graph
+
+    points, truth = load_digits(return_X_y=True)
+    a = graphs.undirected(len(points), *kneighbors_graph(points, 10).nonzero())
+    return cluster(context, a, truth, ["arpack", "lobpcg"])
+
+
+def planted(nodes: int, context: Context) -> Row:
+    # scikit-learn's arpack factors the Laplacian, which fills in on a large random graph.
+    solvers = ["lobpcg", "arpack"] if nodes <= 2000 else ["lobpcg"]
+    return cluster(context, *graphs.planted_partition(context.random("partition"), nodes, 8), solvers)
+
+
+def fill_gaps(lap: graphs.Sparse, method: str, readings: Array) -> Array:
+    """Minimises xᵀLx over the NaNs of one column."""
+    hidden, x = np.isnan(readings), np.nan_to_num(readings)
+    block, right = lap[hidden][:, hidden], -(lap @ x)[hidden]
+    if method == "dense solve":
+        x[hidden] = np.linalg.solve(block, right)
+    elif method == "SuperLU":
+        x[hidden] = factor(block).solve(right)
+    else:
+        x[hidden] = cg(block, right, rtol=1e-9, M=diags_array(1 / block.diagonal()))[0]
+    return x
+
+
+def gaps(name: str, columns: int, hidden: float, methods: list[str], context: Context) -> Row:
+    """Each column has gaps of its own."""
+    a = context.graph(name)
+    x = context.random("readings").standard_normal((a.shape[0], columns))
+    x[context.random("gaps").random(x.shape) < hidden] = np.nan
+    lap = csgraph.laplacian(a.toarray()) if "dense solve" in methods else csgraph.laplacian(a).tocsr()
+
+    def solve(method: str) -> Array:
+        return np.column_stack([fill_gaps(lap, method, column) for column in x.T])
+
+    peer = fastest({f"SciPy {method}": partial(solve, method) for method in methods})
+    fields = {"graph": context.server.upload(a), "signal": x, "laplacian": "combinatorial"}
+    ours = context.server.warm(wire.multipart("interpolate", **fields))
+    return versus(ours, peer, distance(ours.result.array(), peer.result), 1e-6)
+
+
+def fit(name: str, columns: int, context: Context) -> Row:
+    """Learns a band-pass filter at degree 10. The peer solves the normal equations, its quickest way."""
+    a = context.graph(name)
+    x, recurrence = context.signal(a.shape[0], columns), Recurrence(a)
+    target = recurrence.apply(interpolate(lambda values: np.exp(-10 * (values - 1) ** 2)), x)
+    basis = torch.empty(11, x.size, dtype=torch.float64)
+
+    def least_squares() -> Array:
+        for row, term in zip(basis, recurrence.terms(x, len(basis)), strict=True):
+            row.copy_(term.ravel())
+        return np.linalg.solve((basis @ basis.T).numpy(), basis.numpy() @ target.ravel())
+
+    peer = fastest({"PyTorch CSR": least_squares})
+    message = wire.multipart("fit", wire.JSON, graph=context.server.upload(a), signal=x, target=target, degree=10)
+    ours = context.server.warm(message)
+    return versus(ours, peer, distance(ours.result.fields()["filter"]["coefficients"], peer.result), 1e-8)
+
+
+def cases() -> Cases:
+    yield "cluster digits", digits
+    for nodes in [2000, 30000]:
+        yield f"cluster planted-{nodes // 1000}k", partial(planted, nodes)
+    yield "interpolate molene_knn5 x744", partial(gaps, "molene_knn5", 744, 0.3, ["dense solve"])
+    for name, columns in [("4elt", 1), ("mesh-2k", 16), ("road-50k", 1), ("knn3d-30k", 4)]:
+        yield f"interpolate {name} x{columns}", partial(gaps, name, columns, 0.9, ["SuperLU", "CG"])
+    yield "interpolate powerlaw-50k x1", partial(gaps, "powerlaw-50k", 1, 0.9, ["CG"])
+    for name, columns in [("grid2d", 50), ("mesh-50k", 1)]:
+        yield f"fit {name} x{columns}", partial(fit, name, columns)

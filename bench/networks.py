@@ -1,0 +1,134 @@
+"""Forward passes of stored float32 models, against PyG at its best."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+import safetensors.torch
+import scipy.io
+import torch
+
+from bench import graphs, wire
+from bench.chebyshev import csr_tensor
+from bench.context import Cases, Context
+from bench.timing import Array, Row, distance, fastest, measure, versus
+
+type Layers = list[dict[str, Any]]
+
+MODELS: dict[str, Layers] = {
+    "gcn": [{"type": "gcn", "from": "conv1", "activation": "relu"}, {"type": "gcn", "from": "conv2"}],
+    "cheb": [
+        {"type": "cheb", "K": 3, "from": "conv1", "activation": "relu"},
+        {"type": "cheb", "K": 3, "from": "conv2"},
+    ],
+    "appnp": [
+        {"type": "linear", "from": "lin1", "activation": "relu"},
+        {"type": "linear", "from": "lin2"},
+        {"type": "appnp", "K": 10, "alpha": 0.1},
+    ],
+}
+
+
+class Network(torch.nn.Module):
+    """PyG's form of a list of layers, with widths[i] features going into layer i."""
+
+    def __init__(self, layers: Layers, widths: list[int], cached: bool) -> None:
+        from torch_geometric import nn  # It takes seconds, which other rows need not wait for.
+
+        super().__init__()
+        self.layers = layers
+        build: dict[str, Callable[[dict[str, Any], list[int]], torch.nn.Module]] = {
+            "gcn": lambda _, shape: nn.GCNConv(*shape, cached=cached),
+            "cheb": lambda layer, shape: nn.ChebConv(*shape, layer["K"]),
+            "linear": lambda _, shape: nn.Linear(*shape),
+            "appnp": lambda layer, _: nn.APPNP(layer["K"], layer["alpha"], cached=cached),
+        }
+        for i, layer in enumerate(layers):
+            self.add_module(layer.get("from", "propagate"), build[layer["type"]](layer, widths[i : i + 2]))
+        self.eval()
+
+    @torch.inference_mode()
+    def forward(self, x: torch.Tensor, *graph: torch.Tensor) -> torch.Tensor:
+        for layer, module in zip(self.layers, self.children(), strict=True):
+            x = module(x) if layer["type"] == "linear" else module(x, *graph)
+            if "activation" in layer:
+                x = x.relu_()
+        return x
+
+
+def edge_index(a: graphs.Sparse) -> torch.Tensor:
+    return torch.from_numpy(np.array(a.tocoo().coords, dtype=np.int64))
+
+
+def best_input(model: str, a: graphs.Sparse) -> list[torch.Tensor]:
+    """A CSR adjacency, which ChebConv alone does not take."""
+    if model == "cheb":
+        return [edge_index(a), torch.from_numpy(a.data).float()]
+    return [csr_tensor(a.astype(np.float32), np.int64)]
+
+
+def upload(context: Context, network: Network, layers: Layers) -> str:
+    weights = wire.File("model.safetensors", safetensors.torch.save(network.state_dict()))
+    return str(context.server.send(wire.multipart("models", wire.JSON, weights=weights, layers=layers)).fields()["id"])
+
+
+def compare(
+    context: Context, model: str, network: Network, a: graphs.Sparse, features: object, **inputs: torch.Tensor
+) -> Row:
+    graph = best_input(model, a)
+    peer = fastest({f"PyG, {form} features": partial(network, x, *graph) for form, x in inputs.items()})
+    stored = {"graph": context.server.upload(a), "model": upload(context, network, MODELS[model])}
+    ours = context.server.warm(wire.multipart("forward", features=features, **stored))
+    return versus(ours, peer, distance(ours.result.array(), peer.result.numpy()), 1e-4)
+
+
+def large(model: str, name: str, context: Context) -> Row:
+    torch.manual_seed(context.seed)
+    a = context.graph(name)
+    x = context.signal(a.shape[0], 64).astype(np.float32)
+    return compare(context, model, Network(MODELS[model], [64, 128, 16], True), a, x, dense=torch.from_numpy(x))
+
+
+def cora(model: str, context: Context) -> Row:
+    weights = safetensors.torch.load_file(context.public(f"models/cora_{model}.safetensors"))
+    hidden = len(weights["lin1.bias" if model == "appnp" else "conv1.bias"])
+    network = Network(MODELS[model], [1433, hidden, 7], True)
+    network.load_state_dict(weights)
+    x = scipy.io.mmread(context.public("graphs/cora.features.mtx.gz"), spmatrix=False).tocsr().astype(np.float32)
+    inputs = {"dense": torch.from_numpy(x.toarray())} | ({} if model == "cheb" else {"CSR": csr_tensor(x)})
+    return compare(context, model, network, context.graph("cora"), x, **inputs)
+
+
+def molecules(count: int, context: Context) -> Row:
+    """Each request brings a batch that neither side has seen, so nothing can be cached."""
+    torch.manual_seed(context.seed)
+    network = Network(MODELS["gcn"], [16, 64, 32], False)
+    model = upload(context, network, [*MODELS["gcn"], {"type": "pool", "reduce": "sum"}])
+    rng = context.random("molecules")
+    parts = [graphs.undirected(bonds.max() + 1, *bonds) for bonds in (graphs.molecule(rng) for _ in range(count))]
+    x: Array = context.signal(sum(part.shape[0] for part in parts), 16).astype(np.float32)
+    messages = []
+    for _ in range(12):
+        parts = [parts[i] for i in rng.permutation(count)]
+        a, batch = scipy.sparse.block_diag(parts, "csr"), np.repeat(np.arange(count), [p.shape[0] for p in parts])
+        messages.append(wire.multipart("forward", graph=a, model=model, features=x, batch=batch))
+
+    def pooled(graph: torch.Tensor) -> torch.Tensor:
+        return torch.zeros(count, 32).index_add_(0, torch.from_numpy(batch), network(torch.from_numpy(x), graph))
+
+    peer = fastest(
+        {"PyG, edge_index": partial(pooled, edge_index(a)), "PyG, CSR": partial(pooled, *best_input("gcn", a))}
+    )
+    send, unsent = context.server.send, iter(messages[:-1])
+    ours = measure(lambda: send(next(unsent)), runs=len(messages) - 1)
+    return versus(ours, peer, distance(send(messages[-1]).array(), peer.result.numpy()), 1e-4)
+
+
+def cases() -> Cases:
+    for model in MODELS:
+        for name in ["pubmed", "facebook_pages", "mesh-50k", "powerlaw-100k"]:
+            yield f"forward {model} {name}", partial(large, model, name)
+        yield f"forward {model} cora", partial(cora, model)
+    for count in [128, 2000]:
+        yield f"forward gcn {count} molecules", partial(molecules, count)

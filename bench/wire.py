@@ -1,0 +1,135 @@
+"""A lean HTTP client: requests are built beforehand and replies parsed afterwards, so only the exchange is timed."""
+
+import io
+import socket
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import orjson
+import scipy.sparse
+
+from bench.timing import Array
+
+NPY = "application/x-npy"
+JSON = "application/json"
+BOUNDARY = b"c1f0a7d2e96b48d3b5a41f7c20e8d96a"
+
+
+@dataclass(frozen=True)
+class File:
+    name: str
+    data: bytes
+
+
+def to_json(value: object) -> bytes:
+    return orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY)
+
+
+def to_file(value: object) -> File | None:
+    """An array as .npy and a sparse matrix as .npz."""
+    stream = io.BytesIO()
+    if isinstance(value, np.ndarray):
+        np.save(stream, value)
+        return File("array.npy", stream.getvalue())
+    if scipy.sparse.issparse(value):
+        scipy.sparse.save_npz(stream, value, compressed=False)
+        return File("matrix.npz", stream.getvalue())
+    return value if isinstance(value, File) else None
+
+
+def request(method: str, path: str, body: bytes = b"", content_type: str = JSON, accept: str = JSON) -> bytes:
+    head = f"{method} {path} HTTP/1.1\r\nHost: localhost\r\nAccept: {accept}\r\nContent-Type: {content_type}\r\n"
+    return f"{head}Content-Length: {len(body)}\r\n\r\n".encode() + body
+
+
+def multipart(operation: str, accept: str = NPY, /, **fields: object) -> bytes:
+    pieces: list[bytes] = []
+    for name, value in fields.items():
+        disposition = f'\r\nContent-Disposition: form-data; name="{name}"'
+        if file := to_file(value):
+            disposition, data = f'{disposition}; filename="{file.name}"', file.data
+        else:
+            data = value.encode() if isinstance(value, str) else to_json(value)
+        pieces += [b"--", BOUNDARY, disposition.encode(), b"\r\n\r\n", data, b"\r\n"]
+    body = b"".join([*pieces, b"--", BOUNDARY, b"--\r\n"])
+    return request("POST", f"/v1/{operation}", body, f"multipart/form-data; boundary={BOUNDARY.decode()}", accept)
+
+
+def plain(operation: str, **fields: object) -> bytes:
+    """A request with JSON both ways."""
+    return request("POST", f"/v1/{operation}", to_json(fields))
+
+
+@dataclass(frozen=True)
+class Reply:
+    """Its body lies in the connection's buffer until the next exchange."""
+
+    head: bytes
+    chunks: list[memoryview]
+
+    def header(self, name: str) -> str:
+        pairs = (line.split(":", 1) for line in self.head.decode().split("\r\n")[1:])
+        return next((value.strip() for key, value in pairs if key.lower() == name.lower()), "")
+
+    def fields(self) -> dict[str, Any]:
+        """The members of a JSON reply, or the scalars that come with an array."""
+        is_array = self.header("Content-Type") == NPY
+        members: dict[str, Any] = orjson.loads(self.header("Eigenserve-Meta") if is_array else b"".join(self.chunks))
+        return members
+
+    def array(self, member: str = "signal") -> Array:
+        if self.header("Content-Type") != NPY:
+            return np.array(self.fields()[member], dtype=float)
+        array: Array = np.load(io.BytesIO(b"".join(self.chunks)))
+        return array
+
+
+class Connection:
+    """One keep-alive connection to a server on this machine."""
+
+    def __init__(self, port: int) -> None:
+        self.socket = socket.create_connection(("127.0.0.1", port))
+        self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        self.buffer = bytearray(b"\0") * (256 << 20)
+        self.view = memoryview(self.buffer)
+        self.filled = 0
+
+    def exchange(self, message: bytes) -> Reply:
+        self.socket.sendall(message)
+        self.filled = 0
+        end = self._find(b"\r\n\r\n", 0)
+        head, start = bytes(self.view[:end]), end + 4
+        lower = head.lower() + b"\r"
+        if b"\ntransfer-encoding: chunked" in lower:
+            chunks = self._chunks(start)
+        else:
+            length = int(lower.partition(b"\ncontent-length:")[2].partition(b"\r")[0] or 0)
+            self._fill(start + length)
+            chunks = [self.view[start : start + length]]
+        if head[9:10] != b"2":
+            raise RuntimeError(f"status {head[9:12].decode()}: {b''.join(chunks).decode()}")
+        return Reply(head, chunks)
+
+    def _chunks(self, at: int) -> list[memoryview]:
+        chunks: list[memoryview] = []
+        while True:
+            start = self._find(b"\r\n", at) + 2
+            length = int(self.buffer[at:start], 16)
+            at = start + length + 2
+            self._fill(at)
+            if length == 0:
+                return chunks
+            chunks.append(self.view[start : start + length])
+
+    def _find(self, mark: bytes, start: int) -> int:
+        while (at := self.buffer.find(mark, start, self.filled)) < 0:
+            self._fill(self.filled + 1)
+        return at
+
+    def _fill(self, end: int) -> None:
+        while self.filled < end:
+            count = self.socket.recv_into(self.view[self.filled :])
+            if count == 0:
+                raise ConnectionError("the server closed the connection, or its reply overfills the buffer")
+            self.filled += count
