@@ -48,10 +48,16 @@ func NPYHeader(a Array) []byte {
 	}
 	header := append(make([]byte, 0, 128), npyMagic+"\x01\x00\x00\x00"...)
 	header = fmt.Appendf(header, "{'descr': '%cf%d', 'fortran_order': False, 'shape': (", order, size)
-	for _, n := range a.Shape {
-		header = append(strconv.AppendInt(header, int64(n), 10), ',')
+	for d, n := range a.Shape {
+		if d > 0 {
+			header = append(header, ", "...)
+		}
+		header = strconv.AppendInt(header, int64(n), 10)
 	}
-	header = append(header, ")}"...)
+	if len(a.Shape) == 1 {
+		header = append(header, ',')
+	}
+	header = append(header, "), }"...)
 	for len(header)%64 != 63 {
 		header = append(header, ' ')
 	}

@@ -69,11 +69,9 @@ func shortest(c uint64, q int, lopsided bool) (digits uint64, k int) {
 
 	floor := mid / 4
 	roundUp := bit(mid&3+floor&1 > 2)&bit(4*floor+4 <= high) | bit(4*floor < low)
-	digits = floor + roundUp
-	if tens := high / 40 * 10; 4*tens >= low {
-		digits = tens
-	}
-	return digits, k
+	tens := high / 40 * 10
+	// Masks, here and below: the digits of measured values defeat branch prediction.
+	return tens + (floor+roundUp-tens)&-bit(4*tens < low), k
 }
 
 // timesToOdd is ⌊x·(s+1)/2¹²⁸⌋ with the last bit set if a fraction was cut off.
@@ -101,20 +99,24 @@ func putDecimal(out *[floatRoom - 1]byte, digits uint64, exponent int) int {
 	if scientific {
 		exponent, point = point-1, 1
 	}
-	padding := max(1-point, 0) & 7
-	point = max(point, 1)
-	binary.LittleEndian.PutUint64(out[:], '0'*eachByte)
-	out[padding] = '0' + byte(lead)
-	binary.LittleEndian.PutUint64(out[padding+1:], middle|'0'*eachByte)
-	binary.LittleEndian.PutUint64(out[padding+9:], last|'0'*eachByte)
-	length := padding + 17 - zeros
-	if length > point {
-		*(*[24]byte)(out[point+1:]) = [24]byte(out[point:])
-		out[point] = '.'
-		length++
+	padding := uint(1-point) &^ uint((1-point)>>63) & 7 // zeros before the digits
+	point += int(padding)
+
+	// The digits go where they belong after the point. Then those before it move down.
+	const ascii = '0' * eachByte
+	binary.LittleEndian.PutUint64(out[padding+2:], middle|ascii)
+	binary.LittleEndian.PutUint64(out[padding+10:], last|ascii)
+	head := (lead|middle<<8)<<(8*padding) | ascii
+	if point < 8 {
+		unit := uint64(1) << (8 * point & 63)
+		binary.LittleEndian.PutUint64(out[:], head&(unit-1)|'.'*unit|head&-unit<<8)
 	} else {
-		length = point
+		out[0] = byte(head)
+		copy(out[1:], out[2:point+1])
+		out[point] = '.'
 	}
+	length := max(int(padding)+17-zeros, point)
+	length += int(bit(length > point))
 	if scientific {
 		length += putExponent(out[length:], exponent)
 	}
