@@ -14,7 +14,7 @@ var smallestWindow = 128
 // localOrder lists the rows of a so that neighbours lie close together, and
 // the rows of a slice are of like length.
 func localOrder[T dense.Float](ctx context.Context, a *CSR[T], length []int32) ([]int32, error) {
-	order, err := breadthFirstOrder(ctx, a)
+	order, err := BreadthFirstOrder(ctx, a)
 	if err != nil {
 		return nil, err
 	}
@@ -31,9 +31,9 @@ func localOrder[T dense.Float](ctx context.Context, a *CSR[T], length []int32) (
 	}
 }
 
-// breadthFirstOrder walks each component from a node far out in it, as Cuthill
+// BreadthFirstOrder walks each component from a node far out in it, as Cuthill
 // and McKee do: an entry then joins rows of the same or adjacent levels.
-func breadthFirstOrder[T dense.Float](ctx context.Context, a *CSR[T]) ([]int32, error) {
+func BreadthFirstOrder[T dense.Float](ctx context.Context, a *CSR[T]) ([]int32, error) {
 	const walks = 2 // The first finds the start of the second.
 	order, visits := make([]int32, 0, a.Rows), make([]uint8, a.Rows)
 	for root := range a.Rows {

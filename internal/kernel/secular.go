@@ -1,0 +1,55 @@
+package kernel
+
+// The routines here serve the secular equation 1 + Σ weights[i]/(poles[i] − λ) = 0.
+// A root λ is held as origin + offset, where origin is the nearest pole, so
+// that (pole − origin) − offset is its distance to any pole with no cancellation.
+
+// Rotate sets (x, y) = (c·x + s·y, c·y − s·x). y is at least as long as x.
+func Rotate(x, y []float64, c, s float64) { rotate(x, y[:len(x):len(y)], c, s) }
+
+// PoleSums returns Σ weights[i]/(poles[i] − λ) and its derivative in λ.
+func PoleSums(poles, weights []float64, origin, offset float64) (sum, slope float64) {
+	var sums [2]float64
+	poleSums(&sums, poles, weights[:len(poles):len(weights)], origin, offset)
+	return sums[0], sums[1]
+}
+
+// RootProduct returns Π (λ[j] − pole)/(poles[j] − pole).
+func RootProduct(pole float64, poles, origins, offsets []float64) float64 {
+	return rootProduct(pole, poles, origins[:len(poles):len(origins)], offsets[:len(poles):len(offsets)])
+}
+
+// Quotients sets dst[i] = factor·weights[i]/(poles[i] − λ).
+func Quotients(dst, poles, weights []float64, origin, offset, factor float64) {
+	quotients(dst[:len(poles):len(dst)], poles, weights[:len(poles):len(weights)], origin, offset, factor)
+}
+
+func rotateGo(x, y []float64, c, s float64) {
+	for i, v := range x {
+		x[i], y[i] = c*v+s*y[i], c*y[i]-s*v
+	}
+}
+
+func poleSumsGo(sums *[2]float64, poles, weights []float64, origin, offset float64) {
+	var sum, slope float64
+	for i, pole := range poles {
+		inverse := 1 / ((pole - origin) - offset)
+		term := weights[i] * inverse
+		sum, slope = sum+term, slope+term*inverse
+	}
+	*sums = [2]float64{sum, slope}
+}
+
+func rootProductGo(pole float64, poles, origins, offsets []float64) float64 {
+	product := 1.0
+	for j, other := range poles {
+		product *= ((origins[j] - pole) + offsets[j]) / (other - pole)
+	}
+	return product
+}
+
+func quotientsGo(dst, poles, weights []float64, origin, offset, factor float64) {
+	for i, pole := range poles {
+		dst[i] = factor * weights[i] / ((pole - origin) - offset)
+	}
+}
