@@ -1,0 +1,132 @@
+package spectral
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"github.com/eigenserve/eigenserve/internal/dense"
+	"github.com/eigenserve/eigenserve/internal/eigen"
+	"github.com/eigenserve/eigenserve/internal/memory"
+	"github.com/eigenserve/eigenserve/internal/par"
+)
+
+// factored holds all of one component's canonical vectors as V·H·R: the
+// solver's vectors, a reflection, and the rotation of the non-null ones.
+//
+// The solver's first vector is the null vector u only up to rounding over the
+// next eigenvalue, which a weak bridge can make tiny. H = I − hhᵀ takes ±e₀ to
+// Vᵀu. Since ΛVᵀu is of the size of rounding, H commutes with Λ as nearly.
+// The first column is then ±u to rounding, and u itself takes its place.
+type factored struct {
+	solved   *eigen.Vectors
+	mirror   []float64 // h
+	rotation rotation
+	null     []float64 // u
+}
+
+// newFactored settles the eigenvalues, of which the first is the null one, and finds H and R.
+func newFactored(ctx context.Context, team par.Team, p *part, solved *eigen.Vectors, null []float64) (*factored, error) {
+	n, ends := len(p.nodes), groupEnds(p.values[1:], p.tolerance)
+	settleValues(p.values[1:], ends, p.tolerance)
+	p.values[0] = 0
+	probes := largestGroup(ends)
+	release, err := reserveProbing(ctx, team, n, ends)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
+
+	x := dense.Borrow[float64](n, probes+1)
+	defer x.Return()
+	coefficients := x.View(0, 0, n, probes)
+	fillProbes(team, p.nodes, coefficients)
+	x.View(0, probes, n, 1).CopyFrom(dense.From(n, 1, null))
+	if err := solved.Apply(ctx, team, dense.Transposed, x); err != nil {
+		return nil, err
+	}
+	h := x.View(0, probes, n, 1).Clone().Data
+	f := &factored{solved: solved, mirror: h, null: slices.Clone(null)}
+	h[0] += math.Copysign(dense.Norm(h), h[0])
+	dense.Scale(math.Sqrt2/dense.Norm(h), h, h)
+	f.reflect(team, coefficients)
+	f.rotation, err = newRotation(ctx, team, ends, coefficients.View(1, 0, n-1, probes))
+	return f, err
+}
+
+// reserveProbing books what repeated eigenvalues add to the peak. It is known only once they are.
+func reserveProbing(ctx context.Context, team par.Team, n int, ends []int) (release func(), err error) {
+	probes := largestGroup(ends)
+	if probes <= largestSmallGroup {
+		return func() {}, nil
+	}
+	kept, lo := 0.0, 0
+	for _, hi := range ends {
+		if size := float64(hi - lo); size > largestSmallGroup {
+			kept += 4 * (size + 64) * (size + 64)
+		}
+		lo = hi
+	}
+	if _, err := memory.Reserve(ctx, kept, decomposing, insteadOfDecomposing); err != nil {
+		return nil, err
+	}
+	// A merge gathers only rows that did not deflate.
+	scratch := 9*float64(n)*float64(probes+1) + eigen.ScratchBytes(team, n-probes/2, probes)
+	return memory.Reserve(ctx, scratch, decomposing, insteadOfDecomposing)
+}
+
+// reflect overwrites x with H·x.
+func (f *factored) reflect(team par.Team, x dense.Matrix[float64]) {
+	h, products := dense.From(x.Rows, 1, f.mirror), dense.Borrow[float64](1, x.Cols)
+	defer products.Return()
+	dense.Gemm(team, dense.Transposed, dense.Plain, 1, h, x, 0, products)
+	dense.Gemm(team, dense.Plain, dense.Plain, -1, h, products, 1, x)
+}
+
+// rotate overwrites x with H·R·x, or with RᵀH·x.
+func (f *factored) rotate(ctx context.Context, team par.Team, op dense.Op, x dense.Matrix[float64]) error {
+	if op == dense.Transposed {
+		f.reflect(team, x)
+	}
+	err := f.rotation.apply(ctx, team, op, x.View(1, 0, x.Rows-1, x.Cols))
+	if op == dense.Plain {
+		f.reflect(team, x)
+	}
+	return err
+}
+
+// transform overwrites x with Uᵀ·x. The null coefficients come from u itself.
+func (f *factored) transform(ctx context.Context, team par.Team, x dense.Matrix[float64]) error {
+	first := dense.New[float64](1, x.Cols)
+	dense.Gemm(team, dense.Transposed, dense.Plain, 1, dense.From(x.Rows, 1, f.null), x, 0, first)
+	if err := f.solved.Apply(ctx, team, dense.Transposed, x); err != nil {
+		return err
+	}
+	err := f.rotate(ctx, team, dense.Transposed, x)
+	copy(x.Row(0), first.Data)
+	return err
+}
+
+// inverse overwrites x with U·x.
+func (f *factored) inverse(ctx context.Context, team par.Team, x dense.Matrix[float64]) error {
+	first := x.View(0, 0, 1, x.Cols).Clone()
+	clear(x.Row(0))
+	if err := f.rotate(ctx, team, dense.Plain, x); err != nil {
+		return err
+	}
+	err := f.solved.Apply(ctx, team, dense.Plain, x)
+	dense.Gemm(team, dense.Plain, dense.Plain, 1, dense.From(x.Rows, 1, f.null), first, 1, x)
+	return err
+}
+
+// form writes out U.
+func (f *factored) form(ctx context.Context, team par.Team) (dense.Matrix[float64], error) {
+	u, err := f.solved.Form(ctx, team, func(x dense.Matrix[float64]) error { return f.rotate(ctx, team, dense.Transposed, x) })
+	if err != nil {
+		return dense.Matrix[float64]{}, err
+	}
+	for i, value := range f.null {
+		u.Set(i, 0, value)
+	}
+	return u, nil
+}
