@@ -86,17 +86,24 @@ type chase struct {
 	*bandMatrix
 	q      sweepReflectors
 	result tridiagonal
+	group  int // sweeps in a task
 }
 
-// sweepsPerTask is a multiple of four. A task's sweeps follow each other a
-// level apart, so that a level is fetched into the cache once for them all.
-const sweepsPerTask = 8
+// mostSweepsPerTask keeps the levels that a task works on within the cache.
+const mostSweepsPerTask = 32
+
+// sweepsPerTask is a multiple of four. A task's sweeps follow each other a level
+// apart, so that a level is fetched once for them all. But the next task can
+// start only that many levels behind, which limits the threads that find work.
+func sweepsPerTask(n, threads int) int {
+	return min(max(tuning.chase*n/(band*threads)/8&^3, 4), mostSweepsPerTask)
+}
 
 func (b *bandMatrix) tridiagonalize(ctx context.Context, team par.Team) (tridiagonal, sweepReflectors, error) {
 	q := layOutSweeps(b.n)
 	q.quads = memory.Make[float64](q.size())
-	c := chase{b, q, tridiagonal{diagonal: make([]float64, b.n), off: make([]float64, b.n-1)}}
-	tasks := ceilDiv(b.n-1, sweepsPerTask)
+	c := chase{b, q, tridiagonal{diagonal: make([]float64, b.n), off: make([]float64, b.n-1)}, sweepsPerTask(b.n, team.Size())}
+	tasks := ceilDiv(b.n-1, c.group)
 	levelsDone := newPipeline(tasks)
 	err := levelsDone.run(ctx, team, tasks, func(task int) {
 		c.runSweeps(levelsDone, task)
@@ -111,14 +118,14 @@ func (b *bandMatrix) tridiagonalize(ctx context.Context, team par.Team) (tridiag
 
 // runSweeps runs a task's sweeps. A sweep may enter a level once the sweep before has left the next.
 func (c *chase) runSweeps(levelsDone *pipeline, task int) {
-	first := task * sweepsPerTask
+	first := task * c.group
 	levels := ceilDiv(c.n-1-first, band)
-	var reflectors [sweepsPerTask]kernel.Line
-	for wave := range levels + sweepsPerTask - 1 {
+	var reflectors [mostSweepsPerTask]kernel.Line
+	for wave := range levels + c.group - 1 {
 		if task > 0 && !levelsDone.await(task-1, wave+2) {
 			return
 		}
-		for i := max(0, wave-levels+1); i <= min(wave, sweepsPerTask-1); i++ {
+		for i := max(0, wave-levels+1); i <= min(wave, c.group-1); i++ {
 			sweep, level := first+i, wave-i
 			if sweep+1+level*band < c.n {
 				c.step(sweep, level, &reflectors[i])
@@ -127,7 +134,7 @@ func (c *chase) runSweeps(levelsDone *pipeline, task int) {
 				c.q.quad(level, sweep/4).Link()
 			}
 		}
-		levelsDone.advance(task, wave+2-sweepsPerTask)
+		levelsDone.advance(task, wave+2-c.group)
 	}
 	levelsDone.advance(task, math.MaxInt32)
 }

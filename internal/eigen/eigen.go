@@ -33,12 +33,13 @@ const (
 
 // tuning holds sizes that affect only speed. Tests lower them.
 var tuning = struct {
+	chase   int
 	serial  int // smaller matrices are not worth a second thread
 	leaf    int // the largest tridiagonal for the QR iteration
 	tile    int // the side of a task in the reduction to a band
 	strip   int // the columns that go through the reflectors together
 	mixRows int // the most rows of a merge's eigenvectors that a task writes out
-}{serial: 96, leaf: 20, tile: 6 * band, strip: 32, mixRows: 192}
+}{chase: 4, serial: 96, leaf: 20, tile: 6 * band, strip: 32, mixRows: 192}
 
 // Vectors are the eigenvectors U of a matrix, by ascending eigenvalue, as a
 // product of orthogonal factors. They are immutable and safe for concurrent use.

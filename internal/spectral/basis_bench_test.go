@@ -42,7 +42,9 @@ func BenchmarkColdTransform(b *testing.B) {
 
 func BenchmarkAllVectors(b *testing.B) {
 	benchmarkOnGraphs(b, func(b *testing.B, team par.Team, g *graph.Graph) func() {
-		return func() { succeeds(succeeds(Decompose(b.Context(), team, g, graph.Normalized)).Vectors(b.Context(), team)) }
+		return func() {
+			succeeds(succeeds(Decompose(b.Context(), team, g, graph.Normalized)).Vectors(b.Context(), team))
+		}
 	})
 }
 

@@ -3,7 +3,6 @@ package spectral
 import (
 	"cmp"
 	"context"
-	"math"
 	"slices"
 	"unsafe"
 
@@ -13,7 +12,6 @@ import (
 	"github.com/eigenserve/eigenserve/internal/graph"
 	"github.com/eigenserve/eigenserve/internal/memory"
 	"github.com/eigenserve/eigenserve/internal/par"
-	"github.com/eigenserve/eigenserve/internal/sparse"
 )
 
 const (
@@ -30,7 +28,7 @@ const (
 func Decompose(ctx context.Context, team par.Team, g *graph.Graph, kind graph.Kind) (*Basis, error) {
 	kept, scratch := decomposeBytes(team, g)
 	// One reservation for the whole, so that a refusal names all that is needed.
-	release, err := memory.Reserve(ctx, kept+scratch+g.LaplacianBytes(), decomposing, insteadOfDecomposing)
+	release, err := memory.Reserve(ctx, kept+scratch, decomposing, insteadOfDecomposing)
 	if err != nil {
 		return nil, err
 	}
@@ -42,11 +40,7 @@ func Decompose(ctx context.Context, team par.Team, g *graph.Graph, kind graph.Ki
 		return nil, err
 	}
 	defer release()
-	solver, err := newDenseSolver(ctx, team, g, kind)
-	if err != nil {
-		return nil, err
-	}
-	parts, err := solver.solveAll(ctx, team)
+	parts, err := newDenseSolver(g, kind).solveAll(ctx, team)
 	if err != nil {
 		return nil, err
 	}
@@ -57,7 +51,7 @@ func Decompose(ctx context.Context, team par.Team, g *graph.Graph, kind graph.Ki
 // eigenvalue that is repeated m times, m > 32, later adds about 16·n·m.
 func DecomposeBytes(g *graph.Graph) float64 {
 	kept, scratch := decomposeBytes(par.Serial, g)
-	return kept + scratch + g.LaplacianBytes()
+	return kept + scratch
 }
 
 func decomposeBytes(team par.Team, g *graph.Graph) (kept, scratch float64) {
@@ -73,10 +67,7 @@ func decomposeBytes(team par.Team, g *graph.Graph) (kept, scratch float64) {
 	if small > 1 {
 		scratch += float64(min(team.Size(), components.Count)) * (eigen.Bytes(small) + factoredScratch(par.Serial, small, small))
 	}
-	if components.Count > 1 {
-		scratch += g.LaplacianBytes()
-	}
-	return kept, scratch + 128*float64(g.N())
+	return kept, scratch + g.LaplacianBytes() + 128*float64(g.N())
 }
 
 // componentBytes is the size of the part for a component of n nodes, without large groups.
@@ -104,24 +95,19 @@ func DecomposeCost(g *graph.Graph) (seconds float64) {
 
 // A denseSolver finds all the pairs of single components. It is safe for concurrent use.
 type denseSolver struct {
-	graph     *graph.Graph
-	kind      graph.Kind
-	laplacian *sparse.CSR[float64]
-	null      []float64
-	local     []int32 // each node's place in its component
+	graph *graph.Graph
+	kind  graph.Kind
+	null  []float64
+	local []int32 // each node's place in its component
 }
 
-func newDenseSolver(ctx context.Context, team par.Team, g *graph.Graph, kind graph.Kind) (*denseSolver, error) {
-	l, err := g.Laplacian(ctx, team, kind)
-	if err != nil {
-		return nil, err
-	}
-	s := &denseSolver{graph: g, kind: kind, laplacian: l, null: g.NullVector(kind), local: make([]int32, g.N())}
+func newDenseSolver(g *graph.Graph, kind graph.Kind) *denseSolver {
+	s := &denseSolver{graph: g, kind: kind, null: g.NullVector(kind), local: make([]int32, g.N())}
 	components := g.Components()
 	for place, node := range components.Order {
 		s.local[node] = int32(place) - components.Start[components.Of[node]]
 	}
-	return s, nil
+	return s
 }
 
 // solveAll solves small components side by side, and then each large one on all threads.
@@ -149,25 +135,23 @@ func (s *denseSolver) solveAll(ctx context.Context, team par.Team) ([]part, erro
 }
 
 // solve returns all the canonical pairs of a component. The caller reserves
-// componentBytes and factoredScratch.
+// componentBytes, factoredScratch and the component's Laplacian.
 func (s *denseSolver) solve(ctx context.Context, team par.Team, component int) (part, error) {
 	p := part{component: component, nodes: s.graph.Components().Members(component)}
 	if len(p.nodes) == 1 {
 		p.values, p.vectors = []float64{0}, dense.From(1, 1, []float64{1})
 		return p, nil
 	}
-	l, null := s.restrict(p.nodes)
+	l, null := s.graph.ComponentLaplacian(team, s.kind, component, s.local), make([]float64, len(p.nodes))
+	for i, node := range p.nodes {
+		null[i] = s.null[node]
+	}
 	values, solved, err := eigen.Decompose(par.Portion(ctx, 0, 0.95), team, l)
 	if err != nil {
 		return part{}, err
 	}
-	if s.kind == graph.Normalized {
-		for i := len(values) - 1; i >= 0 && values[i] > 2; i-- {
-			values[i] = 2
-		}
-	}
-	if math.IsInf(values[len(values)-1], 0) {
-		return part{}, fault.New(fault.Overflow, "graph", "the largest eigenvalue is beyond the range of float64; scale the weights down")
+	if err := limitValues(values, s.kind); err != nil {
+		return part{}, err
 	}
 	p.values, p.tolerance = values, groupTolerance(s.graph.N(), slices.Max(l.Val))
 	if p.factored, err = newFactored(par.Portion(ctx, 0.95, 1), team, &p, solved, null); err != nil {
@@ -180,22 +164,13 @@ func (s *denseSolver) solve(ctx context.Context, team par.Team, component int) (
 	return p, err
 }
 
-// restrict returns the Laplacian and the null vector of the component with the given nodes.
-func (s *denseSolver) restrict(nodes []int32) (*sparse.CSR[float64], []float64) {
-	if len(nodes) == s.graph.N() {
-		return s.laplacian, s.null
+// limitValues holds ascending eigenvalues to the Laplacian's range.
+func limitValues(values []float64, kind graph.Kind) error {
+	for i := len(values) - 1; kind == graph.Normalized && i >= 0 && values[i] > 2; i-- {
+		values[i] = 2
 	}
-	l, null := &sparse.CSR[float64]{Rows: len(nodes), Cols: len(nodes), Ptr: make([]int32, len(nodes)+1)}, make([]float64, len(nodes))
-	for i, node := range nodes {
-		l.Ptr[i+1], null[i] = l.Ptr[i]+s.laplacian.Ptr[node+1]-s.laplacian.Ptr[node], s.null[node]
+	if !dense.AllFinite(values) {
+		return fault.New(fault.Overflow, "graph", "the largest eigenvalue is beyond the range of float64; scale the weights down")
 	}
-	l.Col, l.Val = make([]int32, 0, l.Ptr[l.Rows]), make([]float64, 0, l.Ptr[l.Rows])
-	for _, node := range nodes {
-		cols, vals := s.laplacian.Row(int(node))
-		for _, j := range cols {
-			l.Col = append(l.Col, s.local[j])
-		}
-		l.Val = append(l.Val, vals...)
-	}
-	return l, null
+	return nil
 }

@@ -3,7 +3,6 @@ package spectral
 import (
 	"context"
 	"math"
-	"slices"
 
 	"github.com/eigenserve/eigenserve/internal/dense"
 	"github.com/eigenserve/eigenserve/internal/eigen"
@@ -46,7 +45,7 @@ func newFactored(ctx context.Context, team par.Team, p *part, solved *eigen.Vect
 		return nil, err
 	}
 	h := x.View(0, probes, n, 1).Clone().Data
-	f := &factored{solved: solved, mirror: h, null: slices.Clone(null)}
+	f := &factored{solved: solved, mirror: h, null: null}
 	h[0] += math.Copysign(dense.Norm(h), h[0])
 	dense.Scale(math.Sqrt2/dense.Norm(h), h, h)
 	f.reflect(team, coefficients)

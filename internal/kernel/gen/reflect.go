@@ -147,7 +147,10 @@ func (a *Asm) reflectColumns(x, stride, quad Register, vectors int) {
 			op(f, from[i], to[i])
 		}
 	}
+	coming := a.prefetchComingQuad(x, stride, quad, vectors)
 	a.eachQuadRow(x, stride, quad, func(row Register, factors map[int]Mem) {
+		a.PREFETCHT0(At(coming, 0))
+		a.ADDQ(Const(8*reflectQuad), coming)
 		values := a.loadVectors(row, 0, vectors)
 		for j := range w {
 			if factor, ok := factors[j]; ok {
@@ -178,6 +181,25 @@ func (a *Asm) reflectColumns(x, stride, quad Register, vectors int) {
 			a.Store(v, At(row, i*a.Bytes), nil)
 		}
 	})
+}
+
+// prefetchComingQuad fetches the rows that the next quad adds, and returns the
+// address of a later one. Quads ascend when transposed, and otherwise descend.
+func (a *Asm) prefetchComingQuad(x, stride, quad Register, vectors int) Register {
+	const quadBytes, lead = 8 * (reflectQuad*reflectBand + 8), 4
+	coming, row := a.GP64(), a.GP64()
+	a.Switch(a.Arg("direction"), 0, 1, 1, func(direction int) {
+		a.LEAQ(At(quad, (2*direction-1)*lead*quadBytes), coming)
+		a.IMUL3Q(Const([]int{-reflectQuad, reflectBand + reflectQuad - 1}[direction]), stride, row)
+	})
+	a.ADDQ(x, row)
+	for range reflectQuad {
+		for offset := 0; offset < vectors*a.Bytes; offset += cacheLine {
+			a.PREFETCHT0(At(row, offset))
+		}
+		a.ADDQ(stride, row)
+	}
+	return coming
 }
 
 // eachQuadRow runs body for each row that a quad touches, with the elements of
