@@ -53,6 +53,9 @@ func supported() []isa {
 		}
 		list = append(list, avx2)
 	}
+	if runtime.GOARCH == "arm64" && cpu.ARM64.HasASIMD {
+		list = append(list, neon)
+	}
 	return append(list, portable)
 }
 

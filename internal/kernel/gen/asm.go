@@ -15,7 +15,7 @@ import (
 	. "github.com/mmcloughlin/avo/reg"
 )
 
-// An Asm writes one amd64 variant. It has avo's methods, one an instruction,
+// An Asm writes one variant. It has avo's methods, one an amd64 instruction,
 // and operations that hide the instruction set and precision. As in Go
 // assembly, the destination is the last operand.
 type Asm struct {
@@ -26,9 +26,18 @@ type Asm struct {
 }
 
 func assembleAMD64(kernels []Kernel) ([]byte, error) {
+	file, err := compile(kernels, avx512, avx2)
+	if err != nil {
+		return nil, err
+	}
+	return listing(file)
+}
+
+// compile runs the kernels' descriptions for each set, and allocates their registers.
+func compile(kernels []Kernel, sets ...isa) (*ir.File, error) {
 	ctx, constants := build.NewContext(), map[string]Mem{}
 	for _, k := range kernels {
-		for _, v := range k.variants(amd64Sets) {
+		for _, v := range k.variants(sets) {
 			a := &Asm{Context: ctx, variant: v, constants: constants}
 			a.Function(v.symbol())
 			a.Attributes(attr.NOSPLIT)
@@ -42,9 +51,10 @@ func assembleAMD64(kernels []Kernel) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := pass.Concat(pass.Compile, pass.FunctionPass(checkAVX2)).Execute(file); err != nil {
-		return nil, err
-	}
+	return file, pass.Concat(pass.Compile, pass.FunctionPass(checkAVX2)).Execute(file)
+}
+
+func listing(file *ir.File) ([]byte, error) {
 	text, err := printer.NewGoAsm(printer.Config{Name: "gen"}).Print(file)
 	return append(bytes.TrimSpace(text), '\n'), err
 }
@@ -69,7 +79,7 @@ func checkAVX2(f *ir.Function) error {
 }
 
 // AVX512 reports whether the variant may use AVX-512 (F, DQ, BW and VL).
-// Every variant may use AVX2, FMA and BMI2.
+// The others may use AVX2, FMA and BMI2, as far as NEON's lowering knows them.
 func (a *Asm) AVX512() bool { return a.isa == avx512 }
 
 // Int loads an int or pointer parameter.

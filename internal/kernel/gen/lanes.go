@@ -9,7 +9,7 @@ import (
 	. "github.com/mmcloughlin/avo/reg"
 )
 
-// Vec returns a new full-width vector register.
+// Vec returns a new full-width vector register. On NEON, a YMM register stands for 16 bytes.
 func (a *Asm) Vec() VecVirtual {
 	if a.AVX512() {
 		return a.ZMM()
@@ -65,8 +65,8 @@ func (a *Asm) Table(name string, words ...uint64) Mem {
 	return a.constants[name]
 }
 
-// A Mask selects the first lanes of a vector; nil selects all. On AVX2 it
-// occupies a vector register.
+// A Mask selects the first lanes of a vector; nil selects all. Without
+// AVX-512 it occupies a vector register.
 type Mask Register
 
 // FirstLanes returns the mask of the first count lanes, 0 ≤ count ≤ Lanes.
@@ -82,7 +82,7 @@ func (a *Asm) FirstLanes(count Register) Mask {
 	window, back, mask := a.GP64(), a.Copy(count), a.Vec()
 	a.LEAQ(a.Table("laneMasks", on, on, on, on, 0, 0, 0, 0), window)
 	a.NEGQ(back)
-	a.VMOVUPS(Mem{Base: window, Index: back, Scale: uint8(a.Size), Disp: a.Bytes}, mask)
+	a.VMOVUPS(Mem{Base: window, Index: back, Scale: uint8(a.Size), Disp: avx2.Bytes}, mask)
 	return mask
 }
 
@@ -144,10 +144,11 @@ func (a *Asm) Reduce(op func(x, y, dst Op), vectors ...VecVirtual) Register {
 		a.VEXTRACTF64X4(U8(1), v, high.AsY())
 		op(high.AsY(), v.AsY(), v.AsY())
 		a.VEXTRACTF32X4(U8(1), v.AsY(), high.AsX())
-	} else {
+		op(high.AsX(), v.AsX(), v.AsX())
+	} else if a.isa == avx2 {
 		a.VEXTRACTF128(U8(1), v, high.AsX())
+		op(high.AsX(), v.AsX(), v.AsX())
 	}
-	op(high.AsX(), v.AsX(), v.AsX())
 	a.VUNPCKHPD(v.AsX(), v.AsX(), high.AsX())
 	op(high.AsX(), v.AsX(), v.AsX())
 	if a.isSingle() {

@@ -1,9 +1,9 @@
 // Command gen writes package kernel's assembly and the code that chooses it.
 //
 // A family is a file here that calls family from init. For the family "vector",
-// gen writes vector_amd64.s and the dispatchers vector_amd64.go and
-// vector_other.go. The hand-written vector.go holds the exported functions,
-// which check their bounds, and the portable twins.
+// gen writes vector_amd64.s, vector_arm64.s and a dispatcher for each
+// architecture. The hand-written vector.go holds the exported functions, which
+// check their bounds, and the portable twins.
 //
 // Usage, from this folder: go run . [family...]
 package main
@@ -54,11 +54,13 @@ func generate(name string) error {
 	}
 	outputs := map[string]func([]Kernel) ([]byte, error){
 		"_amd64.s":  assembleAMD64,
-		"_amd64.go": func(k []Kernel) ([]byte, error) { return dispatchers(k, "amd64", amd64Sets) },
-		"_other.go": func(k []Kernel) ([]byte, error) { return dispatchers(k, "!amd64", nil) },
+		"_amd64.go": func(k []Kernel) ([]byte, error) { return dispatchers(k, "amd64", avx512, avx2) },
+		"_arm64.s":  assembleARM64,
+		"_arm64.go": func(k []Kernel) ([]byte, error) { return dispatchers(k, "arm64", neon) },
+		"_other.go": func(k []Kernel) ([]byte, error) { return dispatchers(k, "!amd64 && !arm64") },
 	}
-	for suffix, write := range outputs {
-		text, err := write(kernels)
+	for _, suffix := range slices.Sorted(maps.Keys(outputs)) {
+		text, err := outputs[suffix](kernels)
 		if err != nil {
 			return err
 		}

@@ -109,7 +109,7 @@ func (t tiler) tile(rows, vectors int, mask Mask) {
 	}
 	steps := func(count int) {
 		t.While(depth, count, func() {
-			if count > 1 {
+			if count > 1 && t.isa != neon {
 				t.prefetchThreeRows(upper)
 				t.prefetchThreeRows(lower)
 			}

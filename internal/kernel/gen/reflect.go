@@ -1,6 +1,8 @@
 package main
 
 import (
+	"slices"
+
 	. "github.com/mmcloughlin/avo/operand"
 	. "github.com/mmcloughlin/avo/reg"
 )
@@ -48,7 +50,7 @@ func (a *Asm) eachSquareRow(square Register, unroll int, lines []Register, body 
 
 func combineRows(a *Asm) {
 	y, vectors := a.Int("y"), reflectBand/a.Lanes
-	sums := a.Zeros(8) // enough chains to hide the latency; AVX-512 alternates between two sets
+	sums := a.Zeros(max(8, vectors)) // enough chains to hide the latency; AVX-512 alternates between two sets
 	a.eachSquareRow(a.Int("a"), 2, []Register{a.Int("v")}, func(slot int, row Mem, v []Mem) {
 		weight := a.Broadcast(v[0])
 		for i := range vectors {
@@ -65,7 +67,7 @@ func combineRows(a *Asm) {
 
 func rowDots(a *Asm) {
 	v := a.loadVectors(a.Int("v"), 0, reflectBand/a.Lanes)
-	var sums [4]VecVirtual
+	sums := make([]VecVirtual, min(4, a.Lanes))
 	a.eachSquareRow(a.Int("a"), len(sums), []Register{a.Int("y")}, func(slot int, row Mem, y []Mem) {
 		sums[slot] = a.Vec()
 		a.Mul(row, v[0], sums[slot])
@@ -73,15 +75,15 @@ func rowDots(a *Asm) {
 			a.FMA(row.Offset(i*a.Bytes), v[i], sums[slot])
 		}
 		if slot == len(sums)-1 {
-			a.VMOVUPD(a.reduceFour(sums), y[0].Offset(-8*slot))
+			a.VMOVUPD(a.reduceEach(sums), y[0].Offset(-8*slot))
 		}
 	})
 }
 
-// reduceFour returns a YMM register with the sums of four vectors' lanes. It overwrites them.
-func (a *Asm) reduceFour(v [4]VecVirtual) Register {
+// reduceEach returns a YMM register with the sums of four vectors' lanes, or two on NEON. It overwrites them.
+func (a *Asm) reduceEach(v []VecVirtual) Register {
 	spare := a.Vec()
-	for _, pair := range [][2]VecVirtual{{v[0], v[1]}, {v[2], v[3]}} {
+	for pair := range slices.Chunk(v, 2) {
 		a.VUNPCKHPD(pair[1], pair[0], spare)
 		a.VUNPCKLPD(pair[1], pair[0], pair[0])
 		a.Add(spare, pair[0], pair[0])
@@ -89,6 +91,9 @@ func (a *Asm) reduceFour(v [4]VecVirtual) Register {
 			a.VEXTRACTF64X4(U8(1), pair[0], spare.AsY())
 			a.Add(spare.AsY(), pair[0].AsY(), pair[0].AsY())
 		}
+	}
+	if len(v) == 2 {
+		return v[0]
 	}
 	low, high := v[0].AsY(), v[2].AsY()
 	if a.AVX512() {

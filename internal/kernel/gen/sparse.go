@@ -100,7 +100,8 @@ func (w *sparseWalk) strip(stride Register, vectors int) {
 // lanes. Broadcasts and blends outrun the gather instructions on most CPUs.
 func columnProduct(a *Asm) {
 	w := newSparseWalk(a, sliceHeight)
-	w.bytes, w.stride = 32, func(string) Op { return Const(32) }
+	w.bytes = min(32, a.Bytes)
+	w.stride = func(string) Op { return Const(w.bytes) }
 	lanes := w.bytes / a.Size
 	w.eachSlice(func() {
 		sums := w.zeroSums(sliceHeight/lanes, 1)
@@ -272,6 +273,7 @@ func (w *sparseWalk) addRow(row []VecVirtual, gain VecVirtual, source Mem) {
 // part is as much of v as the strip uses.
 func (w *sparseWalk) part(v VecVirtual) Register {
 	switch w.bytes {
+	case w.Bytes:
 	case 16:
 		return v.AsX()
 	case 32:

@@ -13,9 +13,9 @@ type isa struct {
 }
 
 var (
-	avx512    = isa{"AVX512", 64, 32}
-	avx2      = isa{"AVX2", 32, 16}
-	amd64Sets = []isa{avx512, avx2}
+	avx512 = isa{"AVX512", 64, 32}
+	avx2   = isa{"AVX2", 32, 16}
+	neon   = isa{"NEON", 16, 32}
 )
 
 // A variant is a kernel in one instruction set and precision.
