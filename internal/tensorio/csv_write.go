@@ -2,7 +2,6 @@ package tensorio
 
 import (
 	"io"
-	"math"
 	"strconv"
 	"strings"
 
@@ -26,16 +25,21 @@ func writeCSV[T dense.Float](w io.Writer, team par.Team, t *Table, m dense.Matri
 	}
 	grain := max(1, min(m.Rows, valuesPerBlock/(m.Cols+1)))
 	return writeBlocks(w, team, m.Rows, grain, grain*(m.Cols+1)*(longestFloat+1)+floatRoom, func(dst []byte, lo, hi int) []byte {
+		var room [batchSize]decimal
+		var batch []decimal
 		for i := lo; i < hi; i++ {
 			start := len(dst)
 			if t.RowIDs != nil {
 				dst = append(appendLabel(dst, t.RowIDs[i]), ',')
 			}
-			for _, v := range m.Row(i) {
-				if !math.IsNaN(float64(v)) {
-					dst = AppendFloat(dst, v)
+			for j := range m.Cols {
+				if len(batch) == 0 {
+					batch = toDecimals(room[:], m.Data[i*m.Cols+j:hi*m.Cols])
 				}
-				dst = append(dst, ',')
+				if batch[0].finite {
+					dst = batch[0].appendTo(dst)
+				}
+				dst, batch = append(dst, ','), batch[1:]
 			}
 			dst = endRecord(dst, start)
 		}

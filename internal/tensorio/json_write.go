@@ -74,26 +74,27 @@ func appendValues(dst []byte, a Array, lo, hi int) []byte {
 }
 
 func putValues[T dense.Float](out []byte, values []T, shape []int, lo, hi int) (n int) {
-	repeat := func(c byte, times int) {
-		for range times {
-			out[n] = c
-			n++
-		}
-	}
 	if lo == 0 {
-		repeat('[', len(shape))
+		n = copy(out, "[[[["[:len(shape)])
 	}
 	at := newOdometer(shape, lo)
-	for i := lo; i < hi; i++ {
-		n += putFloat((*[floatRoom]byte)(out[n:]), values[i])
-		if i == len(values)-1 {
-			repeat(']', len(shape))
-			break
+	var room [batchSize]decimal
+	closed := 0
+	for first := lo; first < hi; first += batchSize {
+		batch := toDecimals(room[:], values[first:hi])
+		for i := range batch {
+			n += batch[i].put((*[floatRoom]byte)(out[n:]))
+			if closed = at.advance(); closed == 0 {
+				out[n] = ','
+				n++
+			} else {
+				n += copy(out[n:], "]]],[[["[3-closed:4+closed])
+			}
 		}
-		closed := at.advance()
-		repeat(']', closed)
-		repeat(',', 1)
-		repeat('[', closed)
+	}
+	if hi == len(values) {
+		n -= closed + 1
+		n += copy(out[n:], "]]]]"[:len(shape)-closed])
 	}
 	return n
 }
