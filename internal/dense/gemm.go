@@ -16,10 +16,23 @@ const (
 	Transposed Op = true
 )
 
+// Up to tinySide, planning a product would take as long as computing it.
+const tinySide = 32
+
 // Gemm sets c = alpha·op(a)·op(b) + beta·c. With beta = 0 it does not read c.
-// c must not overlap a or b. Its scratch is about 1 MiB a thread, for any shape.
+// c must not overlap a or b. Its scratch is at most 2 MiB a thread, for any shape.
 func Gemm[T Float](team par.Team, opA, opB Op, alpha T, a, b Matrix[T], beta T, c Matrix[T]) {
-	p := newProduct(opA, opB, alpha, a, b, beta, c)
+	m, k := a.shape(opA)
+	inner, n := b.shape(opB)
+	if m != c.Rows || n != c.Cols || k != inner {
+		panic(fmt.Sprintf("dense: product of %d×%d and %d×%d into %d×%d", m, k, inner, n, c.Rows, c.Cols))
+	}
+	if opB == Plain && (beta == 0 || beta == 1) && min(m, n, k) > 0 && max(m, n, k) <= tinySide {
+		panels := kernel.Panels[T]{Data: b.Data, Row: b.Stride, Panel: kernel.PanelWidth[T]()}
+		kernel.Multiply(m, n, k, alpha, a.block(opA), panels, beta == 1, c.block(Plain))
+		return
+	}
+	p := product[T]{m, n, k, alpha, beta, a.block(opA), b.block(opB), c.block(Plain)}
 	if team.Size() > 1 && p.cost() >= 2*leastTaskCost {
 		p.share(team)
 	} else {
@@ -34,23 +47,14 @@ type product[T Float] struct {
 	a, b, c     kernel.Strided[T]
 }
 
-func newProduct[T Float](opA, opB Op, alpha T, a, b Matrix[T], beta T, c Matrix[T]) product[T] {
-	m, k := a.shape(opA)
-	inner, n := b.shape(opB)
-	if m != c.Rows || n != c.Cols || k != inner {
-		panic(fmt.Sprintf("dense: product of %d×%d and %d×%d into %d×%d", m, k, inner, n, c.Rows, c.Cols))
-	}
-	return product[T]{m, n, k, alpha, beta, a.block(opA), b.block(opB), c.block(Plain)}
-}
-
-func (m Matrix[T]) shape(op Op) (rows, cols int) {
+func (m *Matrix[T]) shape(op Op) (rows, cols int) {
 	if op == Transposed {
 		return m.Cols, m.Rows
 	}
 	return m.Rows, m.Cols
 }
 
-func (m Matrix[T]) block(op Op) kernel.Strided[T] {
+func (m *Matrix[T]) block(op Op) kernel.Strided[T] {
 	if op == Transposed {
 		return kernel.Strided[T]{Data: m.Data, Row: 1, Col: m.Stride}
 	}
