@@ -1,0 +1,35 @@
+package main
+
+import . "github.com/mmcloughlin/avo/reg"
+
+func init() {
+	const signature = "func(rows, cols int, index, ahead *int32, listed *T, listedRow int, plain *T, plainRow int)"
+	family("rows",
+		Kernel{Name: "gatherRows", Signature: signature, Emit: moveRows(func(s Step, listed, plain Register) { s.Store(s.Load(listed), plain) })},
+		Kernel{Name: "scatterRows", Signature: signature, Emit: moveRows(func(s Step, listed, plain Register) { s.Store(s.Load(plain), listed) })},
+	)
+}
+
+// moveRows pairs row index[i] of listed with row i of plain, and meanwhile fetches row ahead[i].
+func moveRows(move func(s Step, listed, plain Register)) func(*Asm) {
+	return func(a *Asm) {
+		listed, listedRow, plain, plainRow := a.Int("listed"), a.Stride("listedRow"), a.Int("plain"), a.Stride("plainRow")
+		index, ahead, cols := a.Int("index"), a.Int("ahead"), a.Int("cols")
+		next := func(list Register) Register {
+			row := a.GP64()
+			a.MOVL(At(list, 0), row.As32())
+			a.IMULQ(listedRow, row)
+			a.ADDQ(listed, row)
+			a.ADDQ(Const(4), list)
+			return row
+		}
+		a.While(a.Int("rows"), 1, func() {
+			row, later := next(index), next(ahead)
+			a.Sweep(cols, 1, func(s Step) {
+				a.PREFETCHT0(s.At(later))
+				move(s, row, plain)
+			})
+			a.ADDQ(plainRow, plain)
+		})
+	}
+}

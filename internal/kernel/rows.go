@@ -1,0 +1,61 @@
+package kernel
+
+import "unsafe"
+
+// GatherRows copies row index[i] of x to row i of dst, for i below rows. Both
+// have contiguous rows of cols elements. Further entries of index, if any, are
+// the rows that the next call will take; the first of them are prefetched.
+func GatherRows[T Float](rows, cols int, dst, x Strided[T], index []int32) {
+	moveRows(rows, cols, x, dst, index, false)
+}
+
+// ScatterRows copies row i of x to row index[i] of dst, and is otherwise like GatherRows.
+func ScatterRows[T Float](rows, cols int, dst, x Strided[T], index []int32) {
+	moveRows(rows, cols, dst, x, index, true)
+}
+
+// prefetchBytes is how far ahead of a copy its rows are fetched.
+const prefetchBytes = 2048
+
+func moveRows[T Float](rows, cols int, listed, plain Strided[T], index []int32, scatter bool) {
+	if rows <= 0 || cols <= 0 {
+		return
+	}
+	var highest uint32
+	for _, row := range index[:rows] {
+		highest = max(highest, uint32(row))
+	}
+	if highest >= 1<<31 || len(listed.Data) < int(highest)*listed.Row+cols || len(plain.Data) < (rows-1)*plain.Row+cols {
+		panic("kernel: rows reach outside their slices")
+	}
+	run := func(first, end, lead int) {
+		switch {
+		case first == end:
+		case scatter:
+			scatterRows(end-first, cols, &index[first], &index[first+lead], &listed.Data[0], listed.Row, &plain.Data[first*plain.Row], plain.Row)
+		default:
+			gatherRows(end-first, cols, &index[first], &index[first+lead], &listed.Data[0], listed.Row, &plain.Data[first*plain.Row], plain.Row)
+		}
+	}
+	lead := 1 + prefetchBytes/max(cols*int(unsafe.Sizeof(T(0))), 64)
+	led := min(max(len(index)-lead, 0), rows)
+	run(0, led, lead)
+	run(led, rows, 0)
+}
+
+// rowAt is row i of a matrix whose bounds moveRows has checked.
+func rowAt[T Float](first *T, i, stride, cols int) []T {
+	return unsafe.Slice(first, i*stride+cols)[i*stride:]
+}
+
+func gatherRowsGo[T Float](rows, cols int, index, _ *int32, listed *T, listedRow int, plain *T, plainRow int) {
+	for i, row := range unsafe.Slice(index, rows) {
+		copy(rowAt(plain, i, plainRow, cols), rowAt(listed, int(row), listedRow, cols))
+	}
+}
+
+func scatterRowsGo[T Float](rows, cols int, index, _ *int32, listed *T, listedRow int, plain *T, plainRow int) {
+	for i, row := range unsafe.Slice(index, rows) {
+		copy(rowAt(listed, int(row), listedRow, cols), rowAt(plain, i, plainRow, cols))
+	}
+}
