@@ -1,7 +1,5 @@
 package gnn
 
-import "github.com/eigenserve/eigenserve/internal/dense"
-
 // An ordering is the numbering of the nodes that a sparse operator works in.
 // Values stay in it from layer to layer.
 type ordering struct {
@@ -17,36 +15,42 @@ func (o *ordering) row(node int32) int {
 	return int(o.place[node])
 }
 
-// reorder returns x with its rows in the given order. The pass that computes x
-// writes each block straight to its new rows.
+// reorder returns x with its rows in the given order.
 func (p *plan[T]) reorder(x *value[T], order *ordering) *value[T] {
 	switch {
 	case x.order == order:
 		return x
 	case x.moved != nil && x.moved.order == order:
-		return x.moved
-	case x.order != nil && order != nil:
+	case x.order == nil:
+		x.moved = p.permute(x, order.node, order.place)
+	case order == nil:
+		x.moved = p.permute(x, x.order.place, x.order.node)
+	default:
 		return p.reorder(p.reorder(x, nil), order)
 	}
-	var target []int32
-	if order != nil {
-		target = order.place
-	} else {
-		target = x.order.node
+	x.moved.order = order
+	return x.moved
+}
+
+// permute returns the rows of x that from lists; to is its inverse. If x is yet
+// to be computed in blocks, each goes straight to its new rows.
+func (p *plan[T]) permute(x *value[T], from, to []int32) *value[T] {
+	if x.held || x.whole != nil {
+		return p.gather(x, from)
 	}
-	v := p.add(&value[T]{rows: x.rows, cols: x.cols, order: order, reads: [2]*value[T]{x}, held: true})
+	v := p.add(&value[T]{rows: x.rows, cols: x.cols, reads: [2]*value[T]{x}, held: true})
 	v.fill = func(b block[T]) error {
-		scatter(v.data, b.reads[0], target[b.first:])
+		b.reads[0].ScatterTo(v.data, to[b.first:])
 		return nil
 	}
-	x.moved = v
 	return v
 }
 
-func scatter[T dense.Float](dst, x dense.Matrix[T], target []int32) {
-	for i, row := range target[:x.Rows] {
-		copy(dst.Row(int(row)), x.Row(i))
-	}
+func (p *plan[T]) gather(x *value[T], rows []int32) *value[T] {
+	return p.add(&value[T]{rows: len(rows), cols: x.cols, needs: x, fill: func(b block[T]) error {
+		b.dst.GatherFrom(x.data, rows[b.first:])
+		return nil
+	}})
 }
 
 // align returns x and y in one order: an operator's, if either has one.
@@ -59,10 +63,9 @@ func (p *plan[T]) align(x, y *value[T]) (_, _ *value[T]) {
 
 // pick returns the rows of the given nodes.
 func (p *plan[T]) pick(x *value[T], nodes []int) *value[T] {
-	return p.add(&value[T]{rows: len(nodes), cols: x.cols, needs: x, fill: func(b block[T]) error {
-		for i := range b.dst.Rows {
-			copy(b.dst.Row(i), x.data.Row(x.order.row(int32(nodes[b.first+i]))))
-		}
-		return nil
-	}})
+	rows := make([]int32, len(nodes))
+	for i, node := range nodes {
+		rows[i] = int32(x.order.row(int32(node)))
+	}
+	return p.gather(x, rows)
 }

@@ -83,11 +83,15 @@ func (v *value[T]) eachSource(visit func(*value[T])) {
 	})
 }
 
-// blockRows is the height of the blocks of v's pass. It is a multiple of the
-// heights of the sparse slices and of the dense product's tiles.
+// blockRows is the height of the blocks of v's pass: as many rows as stay in
+// cache, but few enough that threads can share a small graph.
 func (v *value[T]) blockRows() int {
-	const unit, blockBytes = 96, 96 << 10
-	return unit * min(max(blockBytes/unit/dense.SizeOf[T]()/(v.cols+v.scratch), 1), 8)
+	const (
+		unit       = 48 // a multiple of the heights of sparse slices and dense tiles
+		blockBytes = 256 << 10
+	)
+	rows := min(blockBytes/dense.SizeOf[T]()/(v.cols+v.scratch), v.rows/8)
+	return unit * min(max(rows/unit, 2), 32)
 }
 
 // workspace is the working space of v's pass: a row of it for each thread.
