@@ -1,0 +1,156 @@
+package krylov
+
+import (
+	"context"
+	"errors"
+	"math"
+
+	"github.com/eigenserve/eigenserve/internal/cholesky"
+)
+
+// orthogonalSeconds is roughly what orthonormalising a panel against that many takes on one core.
+func (s *search) orthogonalSeconds(panels int) float64 {
+	return 3.5e-9 * float64(s.Matrix.N) * float64(panels+4)
+}
+
+// bestDegree balances products against orthonormalisation. A higher degree
+// takes fewer steps, but never fewer than it takes to hold the missing vectors.
+func (s *search) bestDegree(o outlook) int {
+	const most = 2000
+	fewestSteps := 2 + 1.5*float64(panelsFor(s.missing()))/float64(s.block)
+	ratio := s.orthogonalSeconds(s.capacity()) / productSeconds(s.Matrix)
+	return int(min(max(math.Sqrt(o.products*ratio/fewestSteps), o.products/100), most)) | 1
+}
+
+// design returns the polynomial for an outlook.
+func (s *search) design(o outlook) *polynomial {
+	const (
+		mostForMissing = widestRange / 30
+		mostForLocked  = 1e9 // It magnifies the square of their error.
+	)
+	p := &polynomial{matrix: s.Matrix, sign: s.sign, store: s.store, far: s.far}
+	for p.degree = s.bestDegree(o); p.degree > 1; p.degree = (p.degree*7/8 - 1) | 1 {
+		// The gain at o.last is about cosh 2.
+		p.cutoff = o.last + (p.far-o.last)*math.Pow(1/float64(p.degree), 2)
+		if p.cutoff < p.far && p.gain(o.first) <= mostForMissing && (len(s.locked) == 0 || p.gain(s.lowest()) <= mostForLocked) {
+			return p
+		}
+	}
+	p.cutoff, p.far = s.floor, s.floor+s.Upper
+	return p
+}
+
+// planFactor orders the matrix, if a factor may beat the polynomial.
+func (s *search) planFactor(ctx context.Context, o outlook) error {
+	solves := 14 + 3*panelsFor(s.missing())
+	steps := o.products / float64(s.design(o).degree)
+	seconds := o.products*productSeconds(s.Matrix) + max(0, steps-float64(solves))*s.orthogonalSeconds(s.capacity())
+	if s.plan != nil || s.factorFailed || seconds < 4*s.refused || seconds < cholesky.LeastSeconds(s.Matrix.N, s.Matrix.Entries(), solves) {
+		return nil
+	}
+	room := s.spare(s.leastCapacity()) - float64(s.Matrix.Bytes())
+	if s.refused = seconds; room <= 0 {
+		return nil
+	}
+	release, err := reserve(ctx, float64(s.Matrix.Bytes()))
+	if err != nil {
+		return err
+	}
+	plan, err := cholesky.Analyze(ctx, s.Matrix.Unsliced(s.team), cholesky.Budget{Bytes: room, Seconds: seconds, Solves: solves})
+	if release(); errors.Is(err, cholesky.ErrOverBudget) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	s.plan, s.factorBytes = plan, plan.Bytes(s.team.Size())+float64(s.Matrix.Bytes())
+	return nil
+}
+
+// safeShift lies below all of M's eigenvalues, by enough that equal ones get equal gains.
+func (s *search) safeShift() float64 { return s.floor - 200*s.Tolerance }
+
+// bestShift lies below the missing eigenvalues by a fraction of their spread.
+func (s *search) bestShift(o outlook) float64 {
+	margin := max((o.beyond-o.first)/2, 200*s.Tolerance)
+	if o.first-s.safeShift() < 6*margin {
+		return s.safeShift()
+	}
+	return o.first - margin
+}
+
+// invert factorises at the best shift, and backs off while missing eigenvalues lie below it.
+func (s *search) invert(ctx context.Context, o outlook) (*inverse, error) {
+	below := len(s.values)
+	if s.null() != nil {
+		below++
+	}
+	for shift := s.bestShift(o); ; shift = max(s.safeShift(), o.first-8*(o.first-shift)) {
+		factor, err := s.plan.Factorize(ctx, s.team, s.sign, -shift)
+		if err == nil && factor.NegativePivots() <= below {
+			return &inverse{s.plan, factor, shift}, nil
+		}
+		if err == nil {
+			factor.Return()
+			err = cholesky.ErrSingular
+		}
+		if !errors.Is(err, cholesky.ErrSingular) || shift == s.safeShift() {
+			return nil, err
+		}
+	}
+}
+
+// choose sets the transform that is cheapest for an outlook.
+func (s *search) choose(ctx context.Context, o outlook) error {
+	if err := s.planFactor(ctx, o); err != nil {
+		return err
+	}
+	if s.plan == nil {
+		s.transform = s.design(o)
+		return nil
+	}
+	if v, ok := s.transform.(*inverse); ok && v.shift == s.bestShift(o) {
+		return nil
+	}
+	s.dropFactor()
+	if err := s.store.book(ctx, s.bytesFor(s.leastCapacity())); err != nil {
+		return err
+	}
+	v, err := s.invert(ctx, o)
+	if err == nil {
+		s.transform = v
+	}
+	return err
+}
+
+func (s *search) dropFactor() {
+	if v, ok := s.transform.(*inverse); ok {
+		v.factor.Return()
+		s.transform = nil
+	}
+}
+
+// improves reports whether choose would find a transform that is worth starting over for.
+func (s *search) improves(ctx context.Context, o outlook) (bool, error) {
+	if v, ok := s.transform.(*inverse); ok {
+		return o.first-v.shift > 8*(o.first-s.bestShift(o)), nil
+	}
+	err := s.planFactor(ctx, o)
+	return s.plan != nil || s.design(o).degree > 3*s.transform.(*polynomial).degree, err
+}
+
+// lookAhead makes the outlook for the pairs from the first that is not ready.
+func (l *lanczos) lookAhead(r *ritz, v verdict, ready int) outlook {
+	at := func(i int) float64 { return v.values[min(i, len(v.values)-1)] }
+	last := l.missing() - 1
+	o := outlook{first: at(ready), last: at(last), beyond: at(l.groupEnd(v.values, last) + width)}
+	if p, ok := l.transform.(*polynomial); ok && !p.ordered(r.gains[last]) {
+		// Too few eigenvalues lie below the cutoff.
+		o.first = min(o.first, p.cutoff)
+		o.last = min(p.cutoff+max(3*(p.cutoff-o.first), p.cutoff-l.outlook.last)*2, p.far)
+		o.beyond, o.products = o.last, l.outlook.products
+		return o
+	}
+	// A polynomial gains a factor of exp(2·√(gap/range)) a degree.
+	o.products = math.Log(1/angle) / 2 * math.Sqrt(l.Upper/max(o.beyond-o.last, l.Tolerance))
+	return o
+}

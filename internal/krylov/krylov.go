@@ -1,0 +1,79 @@
+// Package krylov finds a few eigenpairs at either end of a large sparse
+// positive semidefinite matrix.
+//
+// It runs thick-restart block Lanczos on a Chebyshev polynomial of the matrix
+// or on a shifted inverse, whichever it estimates to be cheaper, and checks
+// every pair against the matrix itself.
+package krylov
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/eigenserve/eigenserve/internal/dense"
+	"github.com/eigenserve/eigenserve/internal/par"
+	"github.com/eigenserve/eigenserve/internal/sparse"
+)
+
+// ErrTooMany means that the basis would fill the whole space, so a dense solver is the way.
+var ErrTooMany = errors.New("krylov: too many pairs for the size of the matrix")
+
+// A Problem is a matrix with a norm near 1 and a null space of one dimension.
+type Problem struct {
+	Matrix       *sparse.Local[float64]
+	Lower, Upper float64   // bounds on the largest eigenvalue
+	Null         []float64 // the unit null vector, in the local order
+	// Tolerance is the largest gap between eigenvalues that count as equal.
+	Tolerance float64
+	// Probes fills row with the elements, at an original index, of the probe vectors from first on.
+	Probes func(row []float64, first, index int)
+	// ProbesFor is the number of probes that settle so many vectors of an eigenspace; more than that many.
+	ProbesFor func(vectors int) int
+}
+
+// Pairs are eigenpairs by ascending eigenvalue. They are whole eigenspaces,
+// except that the one furthest from the wanted end may be only a part, which
+// then holds the projections of the probes that the Problem asked for.
+type Pairs struct {
+	Values  []float64
+	Vectors dense.Matrix[float64] // rows in the original order; its bytes stay reserved
+}
+
+// Solve returns at least count pairs: the largest, or the smallest after the null pair and that pair too.
+func Solve(ctx context.Context, team par.Team, p Problem, count int, largest bool) (Pairs, error) {
+	s := &search{Problem: p, team: team, count: count, sign: 1, far: p.Upper, block: 1, store: &store{rows: p.Matrix.N}}
+	if largest {
+		s.sign, s.floor, s.far = -1, -p.Upper, 0
+	}
+	defer s.store.close()
+	defer s.dropFactor()
+	if err := s.run(ctx); err != nil {
+		return Pairs{}, err
+	}
+	return s.result(ctx)
+}
+
+func (s *search) result(ctx context.Context) (Pairs, error) {
+	values, columns := s.values, s.columns
+	if s.sign < 0 {
+		dense.Scale(-1, values, values)
+		slices.Reverse(values)
+		slices.Reverse(columns)
+	} else {
+		values, columns = slices.Insert(values, 0, 0), slices.Insert(columns, 0, 0)
+	}
+	if _, err := reserve(ctx, 8*float64(s.Matrix.N)*float64(len(values))); err != nil {
+		return Pairs{}, err
+	}
+	vectors := dense.New[float64](s.Matrix.N, len(values))
+	s.team.For(vectors.Rows, taskRows(vectors.Rows), func(_, lo, hi int) {
+		for i := lo; i < hi; i++ {
+			row := vectors.Row(int(s.Matrix.Order[i]))
+			for j, c := range columns {
+				row[j] = s.locked[uint(c)/width][i*width+int(uint(c)%width)]
+			}
+		}
+	})
+	return Pairs{values, vectors}, nil
+}

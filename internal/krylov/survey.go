@@ -1,0 +1,88 @@
+package krylov
+
+import (
+	"context"
+	"math"
+
+	"github.com/eigenserve/eigenserve/internal/dense"
+	"github.com/eigenserve/eigenserve/internal/eigen"
+	"github.com/eigenserve/eigenserve/internal/par"
+)
+
+// An outlook estimates where the missing eigenvalues of M lie.
+type outlook struct {
+	first, last float64 // the lowest and highest of them
+	beyond      float64 // a panel's worth further on
+	products    float64 // the degree of a polynomial that would converge on them
+}
+
+// survey makes the first outlook from a short run of plain Lanczos, whose Gauss
+// quadrature tells roughly how many eigenvalues lie around each Ritz value.
+func (s *search) survey(ctx context.Context) (outlook, error) {
+	const (
+		steps              = 32
+		productsPerResolve = 9
+	)
+	t := newRecurrence(s.Matrix, s.sign, s.null())
+	defer t.close()
+	for len(t.alpha) < steps && !t.exhausted(s.Upper) {
+		if err := t.step(ctx, s.team); err != nil {
+			return outlook{}, err
+		}
+	}
+	m := len(t.alpha)
+	fine, err := t.quadrature(ctx, m)
+	if err != nil {
+		return outlook{}, err
+	}
+	// The random start makes counts uncertain by √(2·count).
+	count := float64(s.count) + 2*math.Sqrt(float64(s.count))
+	last := fine.holding(count)
+	o := outlook{first: fine.nodes[0], last: fine.nodes[last], beyond: fine.nodes[min(last+1, m-1)]}
+	if t.exhausted(s.Upper) { // There are only m distinct eigenvalues.
+		o.products = productsPerResolve * float64(max(m-3, 0))
+		return o, nil
+	}
+	s.far = min(s.far, fine.nodes[m-1]+0.05*(fine.nodes[m-1]-fine.nodes[0]))
+	coarse, err := t.quadrature(ctx, m/2)
+	if err != nil {
+		return outlook{}, err
+	}
+	// Extrapolate to the number of steps at which a node stands for one panel of eigenvalues.
+	crowd := fine.counts[last]
+	dimension := min(max(math.Log2(coarse.counts[coarse.holding(count)]/crowd), 1), 5)
+	o.products = productsPerResolve * steps * math.Pow(crowd/width, 1/dimension)
+	return o, nil
+}
+
+// A quadrature has the number of eigenvalues that each of its nodes stands for.
+type quadrature struct{ nodes, counts []float64 }
+
+// holding returns the node that stands for the count-th eigenvalue.
+func (q quadrature) holding(count float64) int {
+	for i, here := range q.counts {
+		if count -= here; count <= 0 {
+			return i
+		}
+	}
+	return len(q.counts) - 1
+}
+
+func (t *recurrence) quadrature(ctx context.Context, m int) (quadrature, error) {
+	jacobi := dense.New[float64](m, m)
+	for i := range m {
+		if jacobi.Set(i, i, t.alpha[i]); i > 0 {
+			jacobi.Set(i, i-1, t.beta[i-1])
+			jacobi.Set(i-1, i, t.beta[i-1])
+		}
+	}
+	nodes, vectors, err := eigen.Symmetric(ctx, par.Serial, jacobi)
+	if err != nil {
+		return quadrature{}, err
+	}
+	counts := make([]float64, m)
+	for i, v := range vectors.Row(0) {
+		counts[i] = float64(t.matrix.N) * v * v
+	}
+	return quadrature{nodes, counts}, nil
+}

@@ -1,0 +1,102 @@
+package krylov
+
+import (
+	"context"
+	"math"
+
+	"github.com/eigenserve/eigenserve/internal/cholesky"
+	"github.com/eigenserve/eigenserve/internal/par"
+	"github.com/eigenserve/eigenserve/internal/sparse"
+)
+
+// A transform is a function of the search's matrix M that turns M's lowest
+// eigenvalues into its own largest, and sets them further apart.
+type transform interface {
+	apply(ctx context.Context, team par.Team, dst, src panel) error
+	// gain is the function, and value its inverse.
+	gain(value float64) float64
+	value(gain float64) float64
+	// ordered reports whether a gain belongs to a single value.
+	ordered(gain float64) bool
+	// seconds is roughly what apply takes on one core.
+	seconds() float64
+}
+
+// A polynomial is the Chebyshev polynomial of odd degree that stays within
+// [−1, 1] from cutoff to far, and grows below the cutoff.
+type polynomial struct {
+	matrix      *sparse.Local[float64]
+	sign        float64 // M = sign·matrix
+	store       *store
+	cutoff, far float64
+	degree      int
+}
+
+func (p *polynomial) interval() (middle, radius float64) {
+	return (p.far + p.cutoff) / 2, (p.far - p.cutoff) / 2
+}
+
+func (p *polynomial) apply(ctx context.Context, team par.Team, dst, src panel) error {
+	scratch := p.store.take()
+	defer p.store.give(scratch)
+	middle, radius := p.interval()
+	steps := make([]sparse.Step[float64], p.degree)
+	steps[0] = sparse.Step[float64]{Dst: dst.matrix(), X: src.matrix(), Product: -p.sign / radius, Shift: middle / radius}
+	for k := 1; k < p.degree; k++ {
+		// Tₖ₊₁ = 2x·Tₖ − Tₖ₋₁ overwrites Tₖ₋₁, unless that is src.
+		last := &steps[k-1]
+		steps[k] = sparse.Step[float64]{Dst: last.X, X: last.Dst, Product: 2 * steps[0].Product, Shift: 2 * steps[0].Shift}
+		steps[k].Add[0] = sparse.Addend[float64]{Gain: -1, Matrix: last.X}
+		if k == 1 {
+			steps[k].Dst = scratch.matrix()
+		}
+	}
+	return p.matrix.Apply(ctx, team, steps...)
+}
+
+// gain and value continue along a straight line beyond the cutoff, which is exact at degree 1.
+func (p *polynomial) gain(value float64) float64 {
+	middle, radius := p.interval()
+	x := (middle - value) / radius
+	if x <= 1 {
+		return x
+	}
+	return math.Cosh(float64(p.degree) * math.Acosh(x))
+}
+
+func (p *polynomial) value(gain float64) float64 {
+	middle, radius := p.interval()
+	if gain > 1 {
+		gain = math.Cosh(math.Acosh(gain) / float64(p.degree))
+	}
+	return middle - radius*gain
+}
+
+func (p *polynomial) ordered(gain float64) bool { return p.degree == 1 || gain > 1.001 }
+
+func (p *polynomial) seconds() float64 { return float64(p.degree) * productSeconds(p.matrix) }
+
+// productSeconds is roughly what one product with a panel takes on one core.
+func productSeconds(m *sparse.Local[float64]) float64 {
+	return 0.8e-9*float64(m.Entries()) + 2e-9*float64(m.N)
+}
+
+// An inverse is (M − shift)⁻¹. Only locked eigenvalues lie below the shift.
+type inverse struct {
+	plan   *cholesky.Plan
+	factor *cholesky.Factor
+	shift  float64
+}
+
+func (v *inverse) apply(_ context.Context, team par.Team, dst, src panel) error {
+	v.factor.Solve(team, dst, src)
+	return nil
+}
+
+func (v *inverse) gain(value float64) float64 { return 1 / (value - v.shift) }
+
+func (v *inverse) value(gain float64) float64 { return v.shift + 1/max(gain, 1e-30) }
+
+func (v *inverse) ordered(gain float64) bool { return gain > 0 }
+
+func (v *inverse) seconds() float64 { return v.plan.SolveSeconds() }

@@ -1,0 +1,84 @@
+package krylov
+
+import "math"
+
+const (
+	epsilon = 0x1p-52
+	// angle is the error allowed in a vector. A residual, relative to λmax, is smaller still.
+	angle = 1e-10
+	// widestRange is the most that one transform may favour a pair over another
+	// that it delivers, since the larger gain sets the rounding error of both.
+	widestRange = 1e5
+)
+
+// A verdict says how far the Ritz pairs have come.
+type verdict struct {
+	values    []float64 // of M, ascending
+	wanted    int       // the pairs that this transform should deliver: whole groups
+	converged int       // the leading ones that are ready: whole groups
+	// excess is the most by which a wanted residual exceeds its limit, as a logarithm.
+	excess float64
+	// block is the number of panels that it takes to see every copy that is needed.
+	block int
+}
+
+// judge groups and tests the Ritz pairs.
+//
+// A block finds as many copies of an eigenvalue as it has columns. So a smaller
+// group is complete, while one of that size may go on. That does no harm if it
+// is the last group, and the block holds the probes of all that are asked of it.
+func (s *search) judge(r *ritz) verdict {
+	v := verdict{values: make([]float64, len(r.gains)), block: s.block, excess: math.Inf(-1)}
+	for i, gain := range r.gains {
+		v.values[i] = s.transform.value(gain)
+	}
+	missing, top := s.missing(), max(r.gains[0], -r.gains[len(r.gains)-1])
+	for v.wanted < missing && (v.wanted == 0 || s.linear() || r.gains[v.wanted]*widestRange >= r.gains[0]) {
+		v.wanted = s.groupEnd(v.values, v.wanted)
+	}
+	beyond := r.gains[min(v.wanted+width, len(r.gains))-1]
+	for lo, hi := 0, 0; lo < v.wanted; lo = hi {
+		hi = s.groupEnd(v.values, lo)
+		limit := max(angle*(r.gains[lo]-beyond), 8*epsilon*top)
+		if hi-lo >= s.block*width && s.transform.ordered(r.gains[lo]) {
+			if needed := panelsFor(s.ProbesFor(missing - lo)); needed > s.block {
+				v.block = min(2*s.block, needed)
+				break
+			}
+			// Rounding splits the copies, and the block cannot resolve them all.
+			limit = max(limit, r.gains[lo]-r.gains[hi-1], r.gains[lo]-s.transform.gain(v.values[lo]+s.Tolerance/64))
+		}
+		v.excess = max(v.excess, math.Log(r.worstResidual(lo, hi)/limit))
+		if v.excess <= 0 && s.transform.ordered(r.gains[hi-1]) {
+			v.converged = hi
+		}
+	}
+	return v
+}
+
+// worstResidual is the largest residual in a group, or that of the next pair if it may yet join it.
+func (r *ritz) worstResidual(lo, hi int) float64 {
+	worst := 0.0
+	for _, residual := range r.residuals[lo:hi] {
+		worst = max(worst, residual)
+	}
+	if hi < len(r.gains) && r.gains[hi]+r.residuals[hi] > r.gains[hi-1] {
+		return max(worst, r.residuals[hi])
+	}
+	return worst
+}
+
+// groupEnd returns the end of the run of equal values that starts at lo.
+func (s *search) groupEnd(values []float64, lo int) int {
+	hi := lo + 1
+	for hi < len(values) && values[hi]-values[hi-1] <= s.Tolerance {
+		hi++
+	}
+	return hi
+}
+
+// linear reports whether the transform only shifts and scales M.
+func (s *search) linear() bool {
+	p, ok := s.transform.(*polynomial)
+	return ok && p.degree == 1
+}

@@ -1,0 +1,248 @@
+package spectral
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/eigenserve/eigenserve/internal/dense"
+	"github.com/eigenserve/eigenserve/internal/fault"
+	"github.com/eigenserve/eigenserve/internal/graph"
+	"github.com/eigenserve/eigenserve/internal/graph/graphtest"
+	"github.com/eigenserve/eigenserve/internal/kernel/kerneltest"
+	"github.com/eigenserve/eigenserve/internal/memory"
+	"github.com/eigenserve/eigenserve/internal/numtest"
+	"github.com/eigenserve/eigenserve/internal/par"
+)
+
+// withHub joins one more node to all the others, which moves the spectrum away from zero.
+func withHub(e numtest.Edges) numtest.Edges {
+	joined := numtest.Union(e, numtest.Path(1))
+	for i := range e.N {
+		joined.Add(i, e.N, 1)
+	}
+	return joined
+}
+
+// withLoops gives every third node a loop.
+func withLoops(e numtest.Edges, weight float64) numtest.Edges {
+	looped := numtest.Union(e)
+	for i := 0; i < e.N; i += 3 {
+		looped.Add(i, i, weight)
+	}
+	return looped
+}
+
+// checkedPartial returns a partial basis and its vectors, whose residual and orthogonality it has checked.
+func checkedPartial(t *testing.T, g *graph.Graph, kind graph.Kind, k int, end End) (*Basis, dense.Matrix[float64]) {
+	t.Helper()
+	team := par.NewTeam(2)
+	b, err := DecomposePartial(t.Context(), team, NewSource(g, kind, team), k, end)
+	if err != nil {
+		t.Fatal(err)
+	}
+	u, gram := succeeds(b.Vectors(t.Context(), team)), dense.New[float64](k, k)
+	dense.Gemm(team, dense.Transposed, dense.Plain, 1, u, u, 0, gram)
+	for i := range k {
+		gram.Set(i, i, gram.At(i, i)-1)
+	}
+	numtest.AtMost(t, "‖UᵀU − I‖", dense.MaxAbs(gram.Data), 1e-11)
+	numtest.AtMost(t, "residual", succeeds(Residual(t.Context(), team, g, kind, b.Values(), u)), 1e-9)
+	return b, u
+}
+
+// checkAgainstFull compares k pairs with the full basis, each vector up to rounding over its gap.
+func checkAgainstFull(t *testing.T, g *graph.Graph, kind graph.Kind, full *Basis, k int, end End) {
+	t.Helper()
+	got, u := checkedPartial(t, g, kind, k, end)
+	want, all := full.Truncate(k, end), full.Values()
+	norm := all[len(all)-1]
+	numtest.AtMost(t, "error of the eigenvalues", numtest.MaxDiff(got.Values(), want.Values()), 1e-12*norm)
+	if got.SplitsEigenspace() != want.SplitsEigenspace() {
+		t.Errorf("SplitsEigenspace = %v, but the full basis says otherwise", got.SplitsEigenspace())
+	}
+	v := succeeds(want.Vectors(t.Context(), par.Serial))
+	for j, value := range want.Values() {
+		gap := math.Inf(1)
+		for _, other := range all {
+			if other != value {
+				gap = min(gap, math.Abs(other-value))
+			}
+		}
+		difference := numtest.MaxDiff(u.View(0, j, g.N(), 1).Clone().Data, v.View(0, j, g.N(), 1).Clone().Data)
+		numtest.AtMost(t, fmt.Sprintf("error of vector %d", j), difference, 2e-9+1e-13*norm/gap)
+	}
+}
+
+func TestPartialMatchesTheFullBasis(t *testing.T) {
+	graphs := map[string]numtest.Edges{
+		"path":         numtest.Path(500),
+		"cycle":        numtest.Cycle(480).Shuffled(1),
+		"torus":        numtest.Torus(22, 22),
+		"star":         numtest.Star(450),
+		"tree":         numtest.Tree(511, 2),
+		"hypercube":    numtest.Hypercube(9),
+		"barbell":      numtest.Barbell(200),
+		"wheel":        withHub(numtest.Cycle(500)),
+		"expander":     numtest.RandomGraph(1, 500, 3000),
+		"weak bridges": bridged(numtest.Grid(10, 12), 4, 1e-8),
+		"wide weights": reweighted(numtest.Grid(20, 24), 1, 2),
+		"loops":        withLoops(numtest.Grid(21, 22), 5),
+		"heavy":        numtest.Grid(20, 21).Scaled(1e150),
+		"light":        numtest.RandomGraph(2, 450, 2000).Scaled(1e-150),
+		"twins":        numtest.Union(numtest.Cycle(400), numtest.Path(3), numtest.Cycle(400), numtest.Edges{N: 2}, numtest.Grid(9, 9)).Shuffled(2),
+		"dust":         numtest.RandomGraph(3, 600, 350),
+	}
+	for name, edges := range graphs {
+		g := graphtest.Build(t, edges)
+		for _, kind := range bothLaplacians {
+			t.Run(name+"/"+kind.String(), func(t *testing.T) {
+				full := succeeds(Decompose(t.Context(), par.Serial, g, kind))
+				for _, k := range []int{2, 19} {
+					checkAgainstFull(t, g, kind, full, k, Smallest)
+					checkAgainstFull(t, g, kind, full, k, Largest)
+				}
+			})
+		}
+	}
+}
+
+func TestPartialUnderEveryKernelSet(t *testing.T) {
+	for _, edges := range []numtest.Edges{numtest.Torus(20, 20), numtest.RandomGraph(1, 400, 3000)} {
+		g := graphtest.Build(t, edges)
+		full := succeeds(Decompose(t.Context(), par.Serial, g, graph.Normalized))
+		kerneltest.EachSet(t, func(t *testing.T) { checkAgainstFull(t, g, graph.Normalized, full, 11, Smallest) })
+	}
+}
+
+func TestPartialOnRandomGraphs(t *testing.T) {
+	sizes := rapid.Custom(func(r *rapid.T) [3]int {
+		n := rapid.SampledFrom([]int{1, 2, 7, 70, 330, 450, 600}).Draw(r, "nodes")
+		return [3]int{n, rapid.IntRange(0, 8).Draw(r, "degree") * n / 2, rapid.IntRange(1, min(n, 30)).Draw(r, "k")}
+	})
+	for seed := range 24 {
+		size, kind, end := sizes.Example(seed), bothLaplacians[seed%2], End(seed/2%2)
+		t.Run(fmt.Sprint(size, kind, end), func(t *testing.T) {
+			g := graphtest.Build(t, numtest.RandomGraph(uint64(seed), size[0], size[1]))
+			checkAgainstFull(t, g, kind, succeeds(Decompose(t.Context(), par.Serial, g, kind)), size[2], end)
+		})
+	}
+}
+
+func pathValue(j, n int) float64 { return 4 * math.Pow(math.Sin(math.Pi*float64(j)/float64(2*n)), 2) }
+
+func TestPartialKeepsRepeatedEigenvaluesOfALargeTorus(t *testing.T) {
+	side, k := 300, 32
+	if testing.Short() {
+		side = 60
+	}
+	var want []float64
+	for i := -6; i <= 6; i++ {
+		for j := -6; j <= 6; j++ {
+			want = append(want, pathValue(2*i, side)+pathValue(2*j, side))
+		}
+	}
+	slices.Sort(want)
+	b, _ := checkedPartial(t, graphtest.Build(t, numtest.Torus(side, side)), graph.Combinatorial, k, Smallest)
+	numtest.AtMost(t, "error of the eigenvalues", numtest.MaxDiff(b.Values(), want[:k]), 1e-15)
+	if !b.SplitsEigenspace() {
+		t.Error("pairs 29 to 36 share an eigenvalue, but no split is reported")
+	}
+}
+
+func TestPartialResolvesTheTinyEigenvaluesOfALongPath(t *testing.T) {
+	const n, k = 100_000, 8
+	g := graphtest.Build(t, numtest.Path(n))
+	low, _ := checkedPartial(t, g, graph.Combinatorial, k, Smallest)
+	high, _ := checkedPartial(t, g, graph.Combinatorial, k, Largest)
+	for j := range k {
+		numtest.AtMost(t, "error of a low eigenvalue", math.Abs(low.Values()[j]-pathValue(j, n)), 1e-8*pathValue(j, n))
+		numtest.AtMost(t, "error of a high eigenvalue", math.Abs(high.Values()[j]-pathValue(n-k+j, n)), 1e-13)
+	}
+}
+
+// On a star, a probe's projection on the leaves' eigenspace is its deviation from its mean.
+func TestPartialCutsAHugeEigenspaceCanonically(t *testing.T) {
+	const n = 100_001
+	g := graphtest.Build(t, numtest.Star(n))
+	probes := dense.New[float64](2, n)
+	for j := range probes.Rows {
+		leaves, mean := probes.Row(j)[1:], 0.0
+		for i := range leaves {
+			leaves[i] = probe(i+1, j)
+			mean += leaves[i] / (n - 1)
+		}
+		for i := range leaves {
+			leaves[i] -= mean
+		}
+		if j > 0 {
+			dense.Axpy(-dense.Dot(probes.Row(0), probes.Row(1)), probes.Row(0), probes.Row(1))
+		}
+		dense.Scale(1/dense.Norm(leaves), leaves, leaves)
+	}
+	for _, kind := range bothLaplacians {
+		for j, end := range []End{Smallest, Largest} {
+			b, u := checkedPartial(t, g, kind, 3, end)
+			numtest.AtMost(t, "error of the eigenvalue", math.Abs(b.Values()[1]-1), 1e-10)
+			numtest.AtMost(t, "error of the vector", numtest.MaxDiff(u.View(0, 1, n, 1).Clone().Data, probes.Row(j)), 1e-10)
+			if !b.SplitsEigenspace() {
+				t.Errorf("%v, end %d: no split is reported", kind, end)
+			}
+		}
+	}
+}
+
+// The reference values are the 32nd lowest, from SciPy's eigsh.
+func TestPartialOnPublicGraphs(t *testing.T) {
+	if testing.Short() {
+		t.Skip("large graphs")
+	}
+	for name, want := range map[string]float64{
+		"4elt.mtx.gz":           0.00475533281734,
+		"luxembourg_osm.mtx.gz": 3.2351703715e-05,
+		"hep_th.mtx":            0,
+		"pubmed.mtx.gz":         0.0399683213068,
+		"facebook_pages.mtx.gz": 0.0265944537531,
+	} {
+		t.Run(name, func(t *testing.T) {
+			b, _ := checkedPartial(t, graphtest.Public(t, name), graph.Normalized, 32, Smallest)
+			numtest.AtMost(t, "error of the last eigenvalue", math.Abs(b.Values()[31]-want), 1e-10*want)
+		})
+	}
+}
+
+func TestPartialRefusals(t *testing.T) {
+	g := graphtest.Build(t, numtest.Grid(100, 100))
+	src := NewSource(g, graph.Normalized, par.Serial)
+	for _, k := range []int{0, g.N() + 1} {
+		if _, err := DecomposePartial(t.Context(), par.Serial, src, k, Smallest); fault.CodeOf(err) != fault.Invalid {
+			t.Errorf("k = %d: got %v", k, err)
+		}
+	}
+	for _, k := range []int{500, 5000} {
+		small, _ := memory.NewLedger(20<<20, 0).Open(t.Context())
+		if _, err := DecomposePartial(small, par.Serial, src, k, Smallest); fault.CodeOf(err) != fault.TooLarge {
+			t.Errorf("k = %d in 20 MiB: got %v", k, err)
+		}
+	}
+	ctx, cancel := context.WithCancel(t.Context())
+	ctx = par.WithProgress(ctx, func(string, float64) { cancel() })
+	if _, err := DecomposePartial(ctx, par.Serial, src, 20, Smallest); !errors.Is(err, context.Canceled) {
+		t.Errorf("cancelled midway: got %v", err)
+	}
+}
+
+// Without room for a factor, the polynomial must reach the same basis.
+func TestPartialInLittleMemory(t *testing.T) {
+	g := graphtest.Build(t, numtest.Grid(70, 90))
+	_, want := checkedPartial(t, g, graph.Normalized, 12, Smallest)
+	ctx, account := memory.NewLedger(8<<20, 0).Open(t.Context())
+	b := succeeds(DecomposePartial(ctx, par.Serial, NewSource(g, graph.Normalized, par.Serial), 12, Smallest))
+	numtest.AtMost(t, "difference of the vectors", numtest.MaxDiff(succeeds(b.Vectors(ctx, par.Serial)).Data, want.Data), 1e-9)
+	numtest.AtMost(t, "bytes still booked", float64(account.Withdraw(math.MaxInt64)), 4*float64(b.Bytes()))
+}
