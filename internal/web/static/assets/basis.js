@@ -1,0 +1,103 @@
+// A graph's Fourier basis, as far as the page has asked the server for it.
+
+import { columnsOf } from "./graph.js";
+import { spectralLayout } from "./layout.js";
+
+/** @typedef {import("./client.js").Client} Client */
+
+/** Past this many nodes the page asks for the lowest modes only. */
+const mostForAllModes = 3000;
+const lowModes = 48;
+const mostNullModes = 2000;
+const layoutModes = 12;
+/** Past this many nodes a solve runs as a job, which reports its progress. */
+const mostWithoutJob = 1500;
+
+export class Basis {
+  /** @type {number[] | undefined} */
+  #eigenvalues;
+  /** @type {import("./layout.js").Positions | undefined} */
+  #layout;
+  /** @type {WeakMap<number[], number[]>} */
+  #coefficients = new WeakMap();
+
+  /**
+   * @param {import("./graph.js").Graph} graph
+   * @param {string} laplacian
+   */
+  constructor(graph, laplacian) {
+    this.graph = graph;
+    this.laplacian = laplacian;
+    /** The number of modes in use. Each component has one of eigenvalue 0. */
+    this.size = graph.size <= mostForAllModes ? graph.size : Math.min(graph.components, mostNullModes) + lowModes;
+    this.complete = this.size === graph.size;
+    /** The field that limits an operation to those modes. */
+    this.limit = this.complete ? {} : { k: this.size };
+  }
+
+  /**
+   * @param {string} operation
+   * @param {Record<string, unknown>} fields
+   * @returns {import("./client.js").Call}
+   */
+  call(operation, fields) {
+    return { operation, graph: this.graph.id, fields: { laplacian: this.laplacian, ...fields } };
+  }
+
+  /**
+   * Runs a call that may need an eigendecomposition.
+   * @param {Client} client
+   * @param {import("./client.js").Call} call
+   * @param {string} label
+   */
+  solve(client, call, label) {
+    client.report(label);
+    return this.graph.size > mostWithoutJob ? client.runAsJob(call, label) : client.run(call);
+  }
+
+  /**
+   * @param {Client} client
+   * @returns {Promise<number[]>}
+   */
+  async eigenvalues(client) {
+    return (this.#eigenvalues ??= (await this.solve(client, this.call("spectrum", this.limit), "Finding the modes")).eigenvalues);
+  }
+
+  /**
+   * The call that gives one mode: the inverse transform of a unit vector.
+   * @param {number} index
+   */
+  modeCall(index) {
+    return this.call("igft", { coefficients: Array.from({ length: this.size }, (_, i) => Number(i === index)) });
+  }
+
+  /**
+   * @param {Client} client
+   * @param {number[]} signal
+   * @returns {Promise<number[]>}
+   */
+  async coefficients(client, signal) {
+    const known = this.#coefficients.get(signal) ?? (await client.run(this.call("gft", { signal, ...this.limit }))).coefficients;
+    this.#coefficients.set(signal, known);
+    return known;
+  }
+
+  /** @param {Client} client */
+  async layout(client) {
+    return (this.#layout ??= spectralLayout(this.graph, await this.#lowestModes(client)));
+  }
+
+  /**
+   * The first modes that are not constant, freed of the normalized Laplacian's factor √degree.
+   * @param {Client} client
+   */
+  async #lowestModes(client) {
+    const { components, degrees } = this.graph;
+    const length = Math.min(layoutModes, this.size - components);
+    if (length <= 0) return [];
+    await this.eigenvalues(client);
+    const coefficients = Array.from({ length: this.size }, (_, i) => Array.from({ length }, (_, j) => Number(i === components + j)));
+    const modes = columnsOf((await client.run(this.call("igft", { coefficients }))).signal);
+    return this.laplacian === "normalized" ? modes.map((mode) => mode.map((value, node) => value / Math.sqrt(degrees[node] || 1))) : modes;
+  }
+}

@@ -1,0 +1,127 @@
+// The chart beside the graph, in SVG.
+
+import { byId } from "./dom.js";
+import { brief, extent } from "./numbers.js";
+
+/**
+ * @typedef {object} Layer
+ * @property {"dots" | "stems" | "faint" | "curve" | "marker"} style
+ * @property {number[]} x
+ * @property {number[]} y
+ */
+
+/**
+ * Both axes take in 0.
+ * @typedef {object} Chart
+ * @property {"index" | "frequency"} across frequencies are on a square-root scale, which gives the low ones room
+ * @property {Layer[]} layers
+ * @property {(x: number) => void} [onPick]
+ */
+
+const svg = byId("chart", SVGSVGElement);
+const margin = { left: 46, right: 14, top: 10, bottom: 36 };
+
+/** @type {Chart | undefined} */
+let shown;
+/** @type {(pixel: number) => number} */
+let valueAt = () => 0;
+
+/**
+ * @param {string} tag
+ * @param {Record<string, string | number>} attributes
+ */
+function add(tag, attributes, text = "") {
+  const shape = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  for (const [name, value] of Object.entries(attributes)) shape.setAttribute(name, String(value));
+  shape.textContent = text;
+  svg.append(shape);
+}
+
+/**
+ * The least of 1, 2 or 5 times a power of ten that is at least size.
+ * @param {number} size
+ */
+function roundUp(size) {
+  const power = 10 ** Math.floor(Math.log10(size));
+  return power * ([1, 2, 5].find((factor) => factor * power >= size) ?? 10);
+}
+
+/**
+ * @param {number} low
+ * @param {number} high
+ */
+function evenTicks(low, high, leastStep = 0) {
+  const step = Math.max(leastStep, roundUp((high - low) / 6));
+  const first = Math.ceil(low / step);
+  return Array.from({ length: Math.floor(high / step + 1e-9) - first + 1 }, (_, i) => (first + i) * step);
+}
+
+/** @param {number} high */
+function rootTicks(high) {
+  return [...new Set([0, ...[0.012, 0.07, 0.2, 0.45].map((share) => roundUp(share * high))])].filter((tick) => tick <= 1.001 * high);
+}
+
+/**
+ * @param {Layer} layer
+ * @param {(value: number) => number} toX
+ * @param {(value: number) => number} toY
+ */
+function addLayer({ style, x, y }, toX, toY) {
+  const places = x.map((value, i) => `${toX(value).toFixed(1)} ${toY(y[i]).toFixed(1)}`);
+  const dots = places.map((place) => `M${place}h0`).join("");
+  const stems = places.map((place) => `M${place}V${toY(0)}`).join("");
+  if (style === "dots") add("path", { class: style, d: dots, "stroke-width": x.length > 100 ? 3 : 5 });
+  if (style === "stems" || style === "faint") add("path", { class: style, d: stems, "stroke-width": x.length > 100 ? 1.2 : 2.5 });
+  if (style === "marker") {
+    add("path", { class: "guide", d: stems });
+    add("path", { class: style, d: dots });
+  }
+  if (style === "curve") {
+    add("path", { class: "area", d: `M${toX(x[0])} ${toY(0)}L${places.join("L")}V${toY(0)}z` });
+    add("path", { class: style, d: `M${places.join("L")}` });
+  }
+}
+
+function redraw() {
+  if (!shown) return;
+  const { across, layers } = shown;
+  const { width, height } = svg.getBoundingClientRect();
+  const [right, bottom] = [width - margin.right, height - margin.bottom];
+  const last = extent(layers.flatMap((layer) => layer.x))[1] || 1;
+  const [low, highest] = extent([0, ...layers.flatMap((layer) => layer.y)]);
+  const high = highest === low ? 1 : highest;
+  const power = across === "index" ? 1 : 0.5;
+  /** @param {number} value */
+  const toX = (value) => margin.left + (right - margin.left) * (value / last) ** power;
+  /** @param {number} value */
+  const toY = (value) => bottom - ((bottom - margin.top) * (value - low)) / (high - low);
+  valueAt = (pixel) => last * Math.max(0, Math.min(1, (pixel - margin.left) / (right - margin.left))) ** (1 / power);
+
+  svg.replaceChildren();
+  for (const tick of evenTicks(low, high)) {
+    add("path", { class: "grid", d: `M${margin.left} ${Math.round(toY(tick)) + 0.5}H${right}` });
+    add("text", { x: margin.left - 8, y: toY(tick) + 4, "text-anchor": "end" }, brief(tick));
+  }
+  for (const tick of across === "index" ? evenTicks(0, last, 1) : rootTicks(last)) {
+    add("text", { x: toX(tick), y: bottom + 17, "text-anchor": "middle" }, brief(tick));
+  }
+  const caption = across === "index" ? "mode" : "eigenvalue λ, on a square-root scale";
+  add("text", { x: (margin.left + right) / 2, y: height - 3, "text-anchor": "middle" }, caption);
+  for (const layer of layers) addLayer(layer, toX, toY);
+}
+
+/** @param {Chart} chart */
+export function showChart(chart) {
+  shown = chart;
+  svg.classList.toggle("pickable", Boolean(chart.onPick));
+  redraw();
+}
+
+/** @param {PointerEvent} event */
+function pick(event) {
+  if (event.buttons === 1) shown?.onPick?.(valueAt(event.clientX - svg.getBoundingClientRect().left));
+}
+
+svg.addEventListener("pointerdown", pick);
+svg.addEventListener("pointermove", pick);
+new ResizeObserver(redraw).observe(svg);

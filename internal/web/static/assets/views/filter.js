@@ -1,0 +1,103 @@
+// A filter's response, and the signal after it.
+
+import { ofSignal } from "../colouring.js";
+import { byId, setText } from "../dom.js";
+import { brief, energy, extent, percent } from "../numbers.js";
+import { currentSignal } from "../signals.js";
+
+/**
+ * @typedef {object} Kind
+ * @property {string} name
+ * @property {string} formula
+ * @property {"Strength τ" | "Cutoff" | "Centre"} parameter
+ * @property {boolean} [ideal] whether it needs every mode
+ * @property {(value: number) => object} fields
+ */
+
+/** @param {number} value */
+const rounded = (value) => Number(value.toPrecision(3));
+
+/** @type {Record<string, Kind>} */
+const kinds = {
+  heat: { name: "Heat", formula: "exp(−τλ)", parameter: "Strength τ", fields: (tau) => ({ tau }) },
+  tikhonov: { name: "Tikhonov", formula: "1 / (1 + τλ)", parameter: "Strength τ", fields: (tau) => ({ tau }) },
+  butterworth: { name: "Butterworth", formula: "1 / √(1 + (λ/cutoff)⁸)", parameter: "Cutoff", fields: (cutoff) => ({ cutoff, order: 4 }) },
+  lowpass: { name: "Ideal low-pass", formula: "1 up to the cutoff", parameter: "Cutoff", ideal: true, fields: (cutoff) => ({ cutoff }) },
+  highpass: { name: "Ideal high-pass", formula: "1 above the cutoff", parameter: "Cutoff", ideal: true, fields: (cutoff) => ({ cutoff }) },
+  bandpass: {
+    name: "Ideal band-pass", formula: "1 inside the band", parameter: "Centre", ideal: true,
+    fields: (centre) => ({ low: rounded(centre / 1.5), high: rounded(centre * 1.5) }),
+  },
+};
+
+const samples = 1000;
+const menu = byId("filter", HTMLSelectElement);
+const slider = byId("parameter", HTMLInputElement);
+const shown = byId("shown", HTMLFormElement);
+
+menu.append(...Object.entries(kinds).map(([kind, { name }]) => new Option(name, kind)));
+
+/** @type {WeakMap<import("../basis.js").Basis, number>} */
+const largestEigenvalues = new WeakMap();
+
+/**
+ * A response is sampled up to λmax, which the page may not have among its modes.
+ * @param {import("../client.js").Client} client
+ * @param {import("../basis.js").Basis} basis
+ * @returns {Promise<number>}
+ */
+async function lambdaMax(client, basis) {
+  const known = largestEigenvalues.get(basis) ?? (await client.run(basis.call("response", { filter: { kind: "heat", tau: 0 }, samples: 2 }))).lambdas[1];
+  largestEigenvalues.set(basis, known);
+  return known || 1;
+}
+
+/**
+ * Reads the controls. The slider spans three decades below λmax, or above its inverse.
+ * @param {boolean} complete whether every mode is known
+ * @param {number} largest λmax
+ */
+function chosenFilter(complete, largest) {
+  for (const option of menu.options) option.disabled = !complete && Boolean(kinds[option.value].ideal);
+  if (menu.selectedOptions[0].disabled) menu.value = "butterworth";
+  const kind = kinds[menu.value];
+  const growth = 10 ** ((3 * slider.valueAsNumber) / 100);
+  const value = rounded(kind.parameter === "Strength τ" ? growth / (2 * largest) : (largest * growth) / 1000);
+  setText("parameter-name", kind.parameter);
+  setText("parameter-value", (slider.ariaValueText = brief(value)));
+  return { formula: kind.formula, filter: { kind: menu.value, ...kind.fields(value) } };
+}
+
+/** @type {import("../main.js").View} */
+export async function filter(client, basis, positions) {
+  const { name, values } = currentSignal(basis.graph, positions);
+  const eigenvalues = await basis.eigenvalues(client);
+  const sizes = (await basis.coefficients(client, values)).map(Math.abs);
+  const { formula, filter } = chosenFilter(basis.complete, await lambdaMax(client, basis));
+  const call = basis.call("filter", { signal: values, filter });
+  const [result, { lambdas, gains }] = await Promise.all([client.run(call), client.run(basis.call("response", { filter, samples }))]);
+
+  /** @type {Record<string, () => import("../colouring.js").Colouring>} */
+  const colourings = {
+    input: () => ofSignal(name, values),
+    filtered: () => ofSignal("Filtered signal", result.signal),
+    removed: () => ofSignal("Input less filtered signal", values.map((value, node) => value - result.signal[node])),
+  };
+  const tallest = extent(sizes)[1] || 1;
+  return {
+    colouring: colourings[String(new FormData(shown).get("shown"))](),
+    title: `Response g(λ) = ${formula}`,
+    note: `The curve scales each of the input’s coefficients${basis.complete ? ", shown in grey" : `; the ${basis.size} lowest are in grey`}.`,
+    chart: {
+      across: "frequency",
+      layers: [{ style: "faint", x: eigenvalues, y: sizes.map((size) => size / tallest) }, { style: "curve", x: lambdas, y: gains.flat() }],
+    },
+    figures: {
+      "Energy kept": percent(energy(result.signal) / energy(values)),
+      Method: result.order === undefined ? result.method : `order ${result.order}`,
+      "Error bound": brief(result.error_bound),
+    },
+    call,
+    downloads: [{ name: "filtered.csv", call }, { name: "signal.csv", values }],
+  };
+}
