@@ -1,0 +1,82 @@
+// Command release builds the static archives of a release. Run it from the
+// root of the repository:
+//
+//	go run ./cmd/release --version v1.2.3
+package main
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"github.com/alecthomas/kong"
+)
+
+type release struct {
+	Version string   `help:"The version to stamp; by default, what git describe says."`
+	Out     string   `default:"dist" help:"The folder for the archives and their checksums."`
+	Targets []string `default:"linux/amd64,linux/arm64,darwin/amd64,darwin/arm64,windows/amd64,windows/arm64" help:"The systems to build for."`
+}
+
+// A version goes into file names and linker flags.
+var validVersion = regexp.MustCompile(`^[0-9A-Za-z][0-9A-Za-z.+_-]*$`)
+
+func main() {
+	var r release
+	command := kong.Parse(&r, kong.Name("release"), kong.Description("Build the static archives of a release."))
+	command.FatalIfErrorf(r.run())
+}
+
+func (r release) run() error {
+	if _, err := os.Stat(serverPackage); err != nil {
+		return errors.New("run this from the root of the repository")
+	}
+	if r.Version == "" {
+		described, err := output(nil, "git", "describe", "--tags", "--always", "--dirty")
+		if err != nil {
+			return fmt.Errorf("give --version, since git cannot name this one: %w", err)
+		}
+		r.Version = strings.TrimSpace(described)
+	}
+	if !validVersion.MatchString(r.Version) {
+		return fmt.Errorf("the version %q may hold only letters, digits and . + _ -", r.Version)
+	}
+	if err := os.MkdirAll(r.Out, 0o755); err != nil {
+		return err
+	}
+	var checksums []byte
+	for _, target := range r.Targets {
+		name, archive, err := r.archive(target)
+		if err != nil {
+			return fmt.Errorf("%s: %w", target, err)
+		}
+		if err := os.WriteFile(filepath.Join(r.Out, name), archive, 0o644); err != nil {
+			return err
+		}
+		checksums = fmt.Appendf(checksums, "%x  %s\n", sha256.Sum256(archive), name)
+		fmt.Println(filepath.Join(r.Out, name))
+	}
+	return os.WriteFile(filepath.Join(r.Out, "SHA256SUMS"), checksums, 0o644)
+}
+
+func (r release) archive(target string) (name string, archive []byte, err error) {
+	system, processor, ok := strings.Cut(target, "/")
+	if !ok {
+		return "", nil, errors.New("a target is SYSTEM/PROCESSOR, such as linux/amd64")
+	}
+	files, err := contents(r.Version, system, processor)
+	if err != nil {
+		return "", nil, err
+	}
+	folder := strings.Join([]string{"eigenserve", r.Version, system, processor}, "_")
+	if system == "windows" {
+		archive, err = packZip(folder, files)
+		return folder + ".zip", archive, err
+	}
+	archive, err = packTar(folder, files)
+	return folder + ".tar.gz", archive, err
+}
