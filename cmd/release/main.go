@@ -32,7 +32,7 @@ func main() {
 }
 
 func (r release) run() error {
-	if _, err := os.Stat(serverPackage); err != nil {
+	if _, err := os.Stat("go.mod"); err != nil {
 		return errors.New("run this from the root of the repository")
 	}
 	if r.Version == "" {
