@@ -114,7 +114,8 @@ func (l *layout) unit(i int) int {
 	return min(i, l.sliced)/SliceHeight + max(i-l.sliced, 0)
 }
 
-// fillRow copies a row. Its padding is zeros in its own column.
+// fillRow copies a row. Its padding is zeros in its own column. A CSR row has
+// its diagonal last, so that it rounds like the others.
 func (l *Local[T]) fillRow(i int, a *CSR[T], place []int32) {
 	p, end, step := int(l.ptr[l.unit(i)]), int(l.ptr[l.unit(i)+1]), 1
 	if i < l.sliced {
@@ -122,12 +123,15 @@ func (l *Local[T]) fillRow(i int, a *CSR[T], place []int32) {
 	}
 	cols, vals := a.Row(int(l.Order[i]))
 	for k, j := range cols {
-		if j == l.Order[i] && i < l.sliced {
+		switch {
+		case j != l.Order[i]:
+			l.col[p], l.val[p] = place[j], vals[k]
+			p += step
+		case i < l.sliced:
 			l.diag[i] = vals[k]
-			continue
+		default:
+			l.val[end-1] = vals[k]
 		}
-		l.col[p], l.val[p] = place[j], vals[k]
-		p += step
 	}
 	for ; p < end; p += step {
 		l.col[p] = int32(i)

@@ -21,6 +21,8 @@ type Operator struct {
 	// Lower and Upper are sure bounds on the λmax of L. Lower is 0 only if L is.
 	// Upper is positive, and but for the faintest spectra at most twice Lower.
 	Lower, Upper float64
+
+	diagonal float64 // the largest entry of L
 }
 
 // NewOperator orders the nodes of g and bounds the spectrum of its Laplacian.
@@ -38,6 +40,7 @@ func NewOperator(ctx context.Context, team par.Team, g *graph.Graph, kind graph.
 		diagonal[i] = slices.Max(vals)
 		return diagonal[i]
 	})
+	op.diagonal = largest
 	if kind == graph.Combinatorial && largest > 0 {
 		op.Scale = math.Ldexp(1, math.Ilogb(largest))
 	}
