@@ -17,6 +17,7 @@ func layerTypes[T dense.Float]() map[string]layerType[T] {
 		"appnp":      {appnpLayer[T], "K alpha add_self_loops normalize"},
 		"arma":       {armaLayer[T], "num_stacks num_layers shared_weights act bias"},
 		"batch_norm": {batchNormLayer[T], "eps affine track_running_stats"},
+		"bern":       {bernLayer[T], "coefficients K"},
 		"cheb":       {chebLayer[T], "K normalization lambda_max bias"},
 		"gcn":        {gcnLayer[T], "improved add_self_loops normalize bias"},
 		"gcn2":       {gcn2Layer[T], "initial alpha theta layer shared_weights add_self_loops normalize"},
@@ -26,6 +27,7 @@ func layerTypes[T dense.Float]() map[string]layerType[T] {
 		"mixhop":     {mixhopLayer[T], "powers add_self_loops bias"},
 		"pool":       {poolLayer[T], "reduce"},
 		"sgc":        {sgcLayer[T], "K add_self_loops bias"},
+		"spectral":   {spectralLayer[T], "filter method tolerance weight bias theta"},
 		"ssgc":       {ssgcLayer[T], "alpha K add_self_loops bias"},
 		"tag":        {tagLayer[T], "K normalize bias"},
 	}
