@@ -18,7 +18,7 @@ func (v *Vectors) Apply(ctx context.Context, team par.Team, op dense.Op, x dense
 		return nil
 	}
 	team = teamFor(team, max(x.Rows, x.Cols))
-	coefficients := slotRows{x, v.rank[:v.q2.n]}
+	coefficients := slotRows{x, v.rank[:v.core]}
 	if op == dense.Transposed {
 		v.reflect(ctx, team, op, x, v.order, v.rank)
 		v.z.apply(ctx, team, op, coefficients)
@@ -31,7 +31,7 @@ func (v *Vectors) Apply(ctx context.Context, team par.Team, op dense.Op, x dense
 
 // Form writes out U·R as a new matrix. rotate overwrites its argument x with Rᵀ·x; if it is nil, R = I.
 func (v *Vectors) Form(ctx context.Context, team par.Team, rotate func(x dense.Matrix[float64]) error) (dense.Matrix[float64], error) {
-	n, core := len(v.order), v.q2.n
+	n, core := len(v.order), v.core
 	team = teamFor(team, n)
 	u := dense.New[float64](n, n)
 	v.z.formTransposed(par.Portion(ctx, 0, 0.25), team, slotRows{u, v.rank[:core]})
@@ -51,7 +51,7 @@ func (v *Vectors) Form(ctx context.Context, team par.Team, rotate func(x dense.M
 // reflect multiplies x by all the factors but Z, or by their transpose. It reads
 // position i from the row from[i], or i if from is nil, and writes it to the row to[i].
 func (v *Vectors) reflect(ctx context.Context, team par.Team, op dense.Op, x matrix, from, to []int32) {
-	core := v.q2.n
+	core := v.core
 	padded := core + kernel.QuadRows
 	eachStrip(ctx, team, x, x.Rows+kernel.QuadRows+1, func(strip, columns matrix) {
 		row := func(position int) []float64 {
@@ -93,24 +93,17 @@ func eachStrip(ctx context.Context, team par.Team, x matrix, rows int, body func
 		if ctx.Err() != nil {
 			return
 		}
-		strip := dense.Borrow[float64](rows, roundUp(hi-lo, kernel.QuadColumns))
+		strip := borrow(rows, roundUp(hi-lo, kernel.QuadColumns))
 		defer strip.Return()
 		body(strip, columnRange(x, lo, hi))
 		par.Report(ctx, "applying reflectors", float64(done.Add(int64(hi-lo)))/float64(x.Cols))
 	})
 }
 
-// applyReflectors multiplies x by the product of the reflectors, or by its transpose.
-func applyReflectors(ctx context.Context, op dense.Op, reflectors []blockReflector, x matrix) {
-	for step := 0; step < len(reflectors) && ctx.Err() == nil; step++ {
-		reflectors[inOrder(op, step, len(reflectors))].apply(op, x)
-	}
-}
-
 func transposeInPlace(ctx context.Context, team par.Team, a matrix) {
 	side := min(2*band, a.Rows)
 	team.For(a.Rows, side, func(_, lo, hi int) {
-		scratch := dense.Borrow[float64](side, side)
+		scratch := borrow(side, side)
 		defer scratch.Return()
 		for left := lo; left < a.Rows && ctx.Err() == nil; left += side {
 			width := min(side, a.Rows-left)

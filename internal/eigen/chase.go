@@ -28,14 +28,14 @@ func newBandMatrix(n int) *bandMatrix {
 	levels := ceilDiv(n, band) + 1 // the last stays zero
 	storage := memory.Borrow[float64](2 * levels * band * band)
 	clear(storage)
-	all := squares(storage)
+	all := bandBlocks(storage)
 	return &bandMatrix{n: n, diagonal: all[:levels], below: all[levels:], storage: storage}
 }
 
 // copyBand sets b to a matrix that is banded already.
 func (b *bandMatrix) copyBand(a *triangle) {
 	for k, panel := range a.panels {
-		b.diagonal[k] = squares(panel.Data)[0]
+		b.diagonal[k] = bandBlocks(panel.Data)[0]
 		if panel.Rows > band {
 			below := dense.From(band, band, b.storage[(len(b.diagonal)+k)*band*band:][:band*band])
 			dense.Transpose(par.Serial, below, rowRange(panel, band, 2*band))
@@ -47,14 +47,13 @@ func (b *bandMatrix) copyBand(a *triangle) {
 // later sweep's lies deeper, so Q₂ is the product over the levels, deepest
 // first, of each level's reflectors in the order of the sweeps.
 type sweepReflectors struct {
-	n      int
 	starts []int // of each level in quads, and the end
 	quads  []float64
 }
 
 // layOutSweeps returns reflectors with no storage yet.
 func layOutSweeps(n int) sweepReflectors {
-	q := sweepReflectors{n: n, starts: make([]int, 1, n/band+2)}
+	q := sweepReflectors{starts: make([]int, 1, n/band+2)}
 	for sweeps := n - 1; sweeps > 0; sweeps -= band {
 		q.starts = append(q.starts, q.size()+ceilDiv(sweeps, 4)*kernel.QuadLen)
 	}
@@ -96,7 +95,7 @@ const mostSweepsPerTask = 32
 // apart, so that a level is fetched once for them all. But the next task can
 // start only that many levels behind, which limits the threads that find work.
 func sweepsPerTask(n, threads int) int {
-	return min(max(tuning.chase*n/(band*threads)/8&^3, 4), mostSweepsPerTask)
+	return min(max(n/(band*threads)&^3, 4), mostSweepsPerTask)
 }
 
 func (b *bandMatrix) tridiagonalize(ctx context.Context, team par.Team) (tridiagonal, sweepReflectors, error) {

@@ -20,8 +20,6 @@ import (
 	"github.com/eigenserve/eigenserve/internal/sparse"
 )
 
-type matrix = dense.Matrix[float64]
-
 const (
 	band = kernel.Band
 	eps  = 0x1p-52
@@ -33,13 +31,14 @@ const (
 
 // tuning holds sizes that affect only speed. Tests lower them.
 var tuning = struct {
-	chase   int
-	serial  int // smaller matrices are not worth a second thread
-	leaf    int // the largest tridiagonal for the QR iteration
-	tile    int // the side of a task in the reduction to a band
-	strip   int // the columns that go through the reflectors together
-	mixRows int // the most rows of a merge's eigenvectors that a task writes out
-}{chase: 4, serial: 96, leaf: 20, tile: 6 * band, strip: 32, mixRows: 192}
+	serial   int // smaller matrices are not worth a second thread
+	direct   int // the largest matrix that skips the band
+	leaf     int // the largest tridiagonal for the QR iteration
+	tile     int // the side of a task in the reduction to a band
+	strip    int // the columns that go through the reflectors together
+	mixRows  int // the height of a block of a merge's eigenvectors
+	mixDepth int // and its width
+}{serial: 96, direct: 768, leaf: 40, tile: 4 * band, strip: 32, mixRows: 96, mixDepth: 240}
 
 // Vectors are the eigenvectors U of a matrix, by ascending eigenvalue, as a
 // product of orthogonal factors. They are immutable and safe for concurrent use.
@@ -47,11 +46,12 @@ var tuning = struct {
 // A position is a row in the solver's order. The core, which the reduction
 // works on, comes first; each later position holds an eigenvector of twins.
 type Vectors struct {
+	core  int
 	order []int32 // the row at each position
 	rank  []int32 // of the eigenvalue that ends up at each position
 	twins twinClasses
 	q1    []blockReflector
-	q2    sweepReflectors
+	q2    sweepReflectors // empty after a direct reduction
 	z     tree
 }
 
@@ -76,9 +76,9 @@ func Symmetric(ctx context.Context, team par.Team, a dense.Matrix[float64]) ([]f
 	if n == 0 {
 		return nil, matrix{}, nil
 	}
-	v, reach := &Vectors{order: make([]int32, n)}, make([]int32, n)
+	v := &Vectors{order: make([]int32, n)}
 	for i := range n {
-		v.order[i], reach[i], largest = int32(i), int32(n), max(largest, kernel.MaxAbs(a.Row(i)[:i+1]))
+		v.order[i], largest = int32(i), max(largest, kernel.MaxAbs(a.Row(i)[:i+1]))
 	}
 	if !(largest <= math.MaxFloat64) {
 		return nil, matrix{}, fault.New(fault.Overflow, "", "a %d×%d eigenproblem holds %g; scale the input down", n, n, largest)
@@ -91,7 +91,7 @@ func Symmetric(ctx context.Context, team par.Team, a dense.Matrix[float64]) ([]f
 	if _, err := memory.Reserve(ctx, 8*square(n), "a dense eigenproblem", "ask for fewer eigenpairs"); err != nil {
 		return nil, matrix{}, err
 	}
-	core, scale := newTriangle(reach), unitScale(largest)
+	core, scale := newTriangle(fullReach(n)), unitScale(largest)
 	for i := range n {
 		for j, value := range a.Row(i)[:i+1] {
 			core.set(i, j, scale*value)
@@ -115,14 +115,15 @@ func unitScale(largest float64) float64 {
 // that were split off, in one ascending list, divided by scale.
 func (v *Vectors) solve(ctx context.Context, team par.Team, core *triangle, split []float64, scale float64) (values []float64, err error) {
 	team = teamFor(team, core.n)
-	b := newBandMatrix(core.n)
-	defer memory.Return(b.storage)
+	v.core = core.n
 	banding, chasing := stageShares(core)
-	if v.q1, err = reduceToBand(par.Portion(ctx, 0, banding), team, core, b); err != nil {
-		return nil, err
-	}
 	var t tridiagonal
-	if t, v.q2, err = b.tridiagonalize(par.Portion(ctx, banding, banding+chasing), team); err != nil {
+	if reducing := par.Portion(ctx, 0, banding+chasing); reducesDirectly(core.n) {
+		t, v.q1, err = reduceDirectly(reducing, core)
+	} else {
+		t, err = v.reduceInTwoStages(reducing, team, core, banding/(banding+chasing))
+	}
+	if err != nil {
 		return nil, err
 	}
 	var sorted []int32
@@ -134,6 +135,17 @@ func (v *Vectors) solve(ctx context.Context, team par.Team, core *triangle, spli
 		values[i] /= scale
 	}
 	return values, nil
+}
+
+// reduceInTwoStages finds Q₁, which takes the given share of the time, and Q₂.
+func (v *Vectors) reduceInTwoStages(ctx context.Context, team par.Team, core *triangle, share float64) (t tridiagonal, err error) {
+	b := newBandMatrix(core.n)
+	defer memory.Return(b.storage)
+	if v.q1, err = reduceToBand(par.Portion(ctx, 0, share), team, core, b); err != nil {
+		return tridiagonal{}, err
+	}
+	t, v.q2, err = b.tridiagonalize(par.Portion(ctx, share, 1), team)
+	return t, err
 }
 
 func teamFor(team par.Team, n int) par.Team {
@@ -166,16 +178,15 @@ func Cost(n int) float64 {
 func Bytes(n int) float64 { return 8 * (1.04*square(n+band) + 160*float64(n)) }
 
 // ScratchBytes bounds what Decompose needs beyond its result, and what applying
-// or forming so many columns needs beyond them.
+// so many columns, or forming all n, needs beyond them.
 func ScratchBytes(team par.Team, n, cols int) float64 {
-	const perRow = 8 * band // the band, and the reduction's panels
-	threads := float64(teamFor(team, n).Size())
-	rows := min(float64(n), threads*float64(mixRows(cols)))
-	strips := min(float64(cols+kernel.QuadColumns), threads*float64(tuning.strip))
-	// Applying gathers up to n rows of the columns. Forming gathers half the rows of half of them.
-	gathered := float64(n) * float64(cols)
-	if cols >= n {
+	const reducing = 12 * band // columns for the band, the panels, and the merges' lists
+	size, width := float64(n+2*band), float64(cols+kernel.QuadColumns)
+	threads := float64(min(teamFor(team, max(n, cols)).Size(), ceilDiv(max(n, cols), band)))
+	gathered := size * width
+	if cols == n { // Forming gathers half the rows of half the columns.
 		gathered /= 2
 	}
-	return 9 * (float64(n+3*band)*max(perRow, strips) + gathered + rows*float64(n+cols))
+	perThread := size*min(width, float64(tuning.strip)) + float64(2*min(n, mixRows(cols)))*(width+float64(min(n, tuning.mixDepth)))
+	return 9 * max(size*min(reducing, 2*size), 1.5*gathered+threads*perThread)
 }

@@ -5,15 +5,21 @@ import "github.com/eigenserve/eigenserve/internal/codec"
 // Layout describes the stored form of vectors with n rows. Whatever it reads
 // without an error can be applied without leaving any array.
 func (v *Vectors) Layout(c *codec.Codec, n int) {
-	core := c.Int(v.q2.n, 1, n)
+	core, direct := c.Int(v.core, 1, n), c.Bool(v.q2.starts == nil)
+	if c.Reading() {
+		if v.core = core; !direct {
+			v.q2 = layOutSweeps(core)
+		}
+	}
 	c.Permutation(&v.order, n)
 	c.Permutation(&v.rank, n)
 	v.twins.layout(c, core, n-core)
-	layoutReflectors(c, &v.q1, c.Int(len(v.q1), 0, ceilDiv(core, band)-1), band, core)
-	if c.Reading() {
-		v.q2 = layOutSweeps(core)
+	if direct {
+		layoutReflectors(c, &v.q1, ceilDiv(core-1, band), 0, core)
+	} else {
+		layoutReflectors(c, &v.q1, c.Int(len(v.q1), 0, ceilDiv(core, band)-1), band, core)
+		c.Floats(&v.q2.quads, v.q2.size())
 	}
-	c.Floats(&v.q2.quads, v.q2.size())
 	v.z.layout(c, core)
 }
 
@@ -40,7 +46,7 @@ func layoutReflectors(c *codec.Codec, reflectors *[]blockReflector, count, first
 		if c.Reading() {
 			b.first = first + k*band
 		}
-		c.Matrix(&b.v, c.Int(b.v.Rows, band, roundUp(n, band)-b.first), band)
+		c.Matrix(&b.v, c.Int(b.v.Rows, 1, roundUp(n, band)-b.first), band)
 		c.Matrix(&b.t, band, band)
 	})
 }

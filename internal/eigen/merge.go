@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/eigenserve/eigenserve/internal/kernel"
-	"github.com/eigenserve/eigenserve/internal/memory"
 	"github.com/eigenserve/eigenserve/internal/par"
 )
 
@@ -149,8 +148,9 @@ func (c *conquest) record(ctx context.Context, team par.Team, m *merge) {
 		first[i], last[i] = c.first[slot], c.last[slot]
 	}
 	eachRange(ctx, team, k, func(lo, hi int) {
-		vector := memory.Borrow[float64](k)
-		defer memory.Return(vector)
+		scratch := borrow(1, k)
+		defer scratch.Return()
+		vector := scratch.Data
 		for j := lo; j < hi; j++ {
 			kernel.Quotients(vector, m.poles, m.weights, m.origins[j], m.offsets[j], 1)
 			scale, slot := 1/math.Sqrt(kernel.Dot(vector, vector)), m.slots[j]

@@ -23,38 +23,57 @@ func newPlan(ctx context.Context, a *sparse.CSR[float64]) (*plan, error) {
 	for i := range p.order {
 		p.order[i] = int32(i)
 	}
-	if a.Rows <= band+1 { // any order is a band
-		p.reach = p.place(a, p.order)
-		return p, nil
+	var leader []int32
+	if a.Rows > band+1 {
+		leader = findTwins(a)
+		p.order = withoutFollowers(p.order, leader)
 	}
-	leader := findTwins(a)
-	follows := func(i int32) bool { return leader[i] != i }
-	walk, err := sparse.BreadthFirstOrder(ctx, a)
-	if err != nil {
+	if core := len(p.order); core <= band+1 || reducesDirectly(core) {
+		p.place(a, p.order)
+		p.reach = fullReach(core)
+	} else if err := p.reorder(ctx, a, leader); err != nil {
 		return nil, err
 	}
-	given, walk := slices.DeleteFunc(p.order, follows), slices.DeleteFunc(walk, follows)
-	backwards := slices.Clone(walk)
-	slices.Reverse(backwards)
-	least := math.Inf(1)
-	for _, core := range [][]int32{given, walk, backwards} {
-		if work := reductionWork(p.place(a, core)); work < least {
-			least, p.order = work, core
-		}
-	}
-	p.reach = p.place(a, p.order)
 	p.appendTwins(leader)
 	return p, nil
 }
 
-// place gives the rows in core their positions, and all others −1. It returns the core's reach.
-func (p *plan) place(a *sparse.CSR[float64], core []int32) []int32 {
+func withoutFollowers(rows, leader []int32) []int32 {
+	return slices.DeleteFunc(rows, func(i int32) bool { return leader[i] != i })
+}
+
+// reorder takes the cheapest of the given order and a breadth-first one in either direction.
+func (p *plan) reorder(ctx context.Context, a *sparse.CSR[float64], leader []int32) error {
+	walk, err := sparse.BreadthFirstOrder(ctx, a)
+	if err != nil {
+		return err
+	}
+	walk = withoutFollowers(walk, leader)
+	backwards := slices.Clone(walk)
+	slices.Reverse(backwards)
+	least := math.Inf(1)
+	for _, core := range [][]int32{p.order, walk, backwards} {
+		p.place(a, core)
+		reach := p.reachOf(a, core)
+		if work := reductionWork(reach); work < least {
+			least, p.order, p.reach = work, core, reach
+		}
+	}
+	p.place(a, p.order)
+	return nil
+}
+
+// place gives the rows in core their positions, and all others −1.
+func (p *plan) place(a *sparse.CSR[float64], core []int32) {
 	for i := range p.position {
 		p.position[i] = -1
 	}
 	for position, i := range core {
 		p.position[i] = int32(position)
 	}
+}
+
+func (p *plan) reachOf(a *sparse.CSR[float64], core []int32) []int32 {
 	reach, furthest := make([]int32, len(core)), int32(0)
 	for position, i := range core {
 		cols, _ := a.Row(int(i))

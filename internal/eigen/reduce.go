@@ -44,7 +44,7 @@ func reduceToBand(ctx context.Context, team par.Team, a *triangle, b *bandMatrix
 		first := (k + 1) * band
 		r.update(k, k*band, r.dueEnd)
 		q := blockReflector{first: first, v: a.rows(k, first, a.end(k)), t: a.rows(k, k*band, first)}
-		b.diagonal[k] = squares(q.t.Data)[0]
+		b.diagonal[k] = bandBlocks(q.t.Data)[0]
 		q.factorPanel(&b.below[k])
 		if err := r.updateAndMultiply(ctx, team, q, a.end(k+1)); err != nil {
 			return nil, err
@@ -55,11 +55,9 @@ func reduceToBand(ctx context.Context, team par.Team, a *triangle, b *bandMatrix
 		par.Report(ctx, "reducing to a band", done/a.work)
 	}
 	r.update(last, last*band, r.dueEnd)
-	b.diagonal[last] = squares(a.panels[last].Data)[0]
+	b.diagonal[last] = bandBlocks(a.panels[last].Data)[0]
 	return reflectors, nil
 }
-
-func square(n int) float64 { return float64(n) * float64(n) }
 
 // update applies the update that is due to the rows of panel k from lo to hi.
 func (r *reduction) update(k, lo, hi int) {
@@ -94,7 +92,7 @@ func (r *reduction) updateAndMultiply(ctx context.Context, team par.Team, q bloc
 			return
 		}
 		top, left := q.first+i*side, q.first+j*side
-		for column := left; column < min(left+side, q.first+q.v.Rows); column += band {
+		for column := left; column < min(left+side, q.end()); column += band {
 			r.visit(q, column/band, max(top, column), min(top+side, end))
 		}
 		rounds.advance(i, round+1)
@@ -109,7 +107,7 @@ func (r *reduction) visit(q blockReflector, k, lo, hi int) {
 	left, right := k*band, (k+1)*band
 	r.update(k, lo, hi)
 	dense.Gemm(par.Serial, dense.Plain, dense.Plain, 1, r.a.rows(k, lo, hi), rowRange(q.v, left-q.first, right-q.first), 1, rowRange(r.y, lo, hi))
-	if lo, hi = max(lo, right), min(hi, q.first+q.v.Rows); lo < hi {
+	if lo, hi = max(lo, right), min(hi, q.end()); lo < hi {
 		dense.Gemm(par.Serial, dense.Transposed, dense.Plain, 1, r.a.rows(k, lo, hi), rowRange(q.v, lo-q.first, hi-q.first), 1, rowRange(r.y, left, right))
 	}
 }
@@ -119,8 +117,7 @@ func (r *reduction) prepareUpdate(team par.Team, q blockReflector, end int) {
 	scratch := dense.Borrow[float64](2*band, band)
 	defer scratch.Return()
 	correction, half := rowRange(scratch, 0, band), rowRange(scratch, band, 2*band)
-	vEnd := q.first + q.v.Rows
-	dense.Gemm(par.Serial, dense.Transposed, dense.Plain, 1, q.v, rowRange(r.y, q.first, vEnd), 0, correction)
+	dense.Gemm(par.Serial, dense.Transposed, dense.Plain, 1, q.v, rowRange(r.y, q.first, q.end()), 0, correction)
 	dense.Gemm(par.Serial, dense.Plain, dense.Plain, 1, correction, q.t, 0, half)
 	dense.Gemm(par.Serial, dense.Transposed, dense.Plain, -0.5, q.t, half, 0, correction)
 
@@ -129,7 +126,7 @@ func (r *reduction) prepareUpdate(team par.Team, q blockReflector, end int) {
 		for row := q.first + lo; row < q.first+hi; row += band {
 			v, w := r.vw.View(row, 0, band, band), r.vw.View(row, band, band, band)
 			dense.Gemm(par.Serial, dense.Plain, dense.Plain, 1, rowRange(r.y, row, row+band), q.t, 0, w)
-			if row < vEnd {
+			if row < q.end() {
 				v.CopyFrom(rowRange(q.v, row-q.first, row-q.first+band))
 				dense.Gemm(par.Serial, dense.Plain, dense.Plain, 1, rowRange(q.v, row-q.first, row-q.first+band), correction, 1, w)
 			} else {
@@ -140,10 +137,4 @@ func (r *reduction) prepareUpdate(team par.Team, q blockReflector, end int) {
 		}
 	})
 	r.dueEnd = end
-}
-
-func zero(m matrix) {
-	for i := range m.Rows {
-		clear(m.Row(i))
-	}
 }

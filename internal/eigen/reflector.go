@@ -1,12 +1,11 @@
 package eigen
 
 import (
+	"context"
 	"math"
-	"unsafe"
 
 	"github.com/eigenserve/eigenserve/internal/dense"
 	"github.com/eigenserve/eigenserve/internal/kernel"
-	"github.com/eigenserve/eigenserve/internal/memory"
 	"github.com/eigenserve/eigenserve/internal/par"
 )
 
@@ -35,7 +34,7 @@ type blockReflector struct {
 // factorPanel overwrites b.v, which has at least band rows, with the reflectors
 // of its QR factorisation. It sets b.t, and rt to Rᵀ.
 func (b blockReflector) factorPanel(rt *kernel.BandBlock) {
-	columns := dense.Borrow[float64](band, b.v.Rows)
+	columns := borrow(band, b.v.Rows)
 	defer columns.Return()
 	dense.Transpose(par.Serial, columns, b.v)
 	*rt = kernel.BandBlock{}
@@ -59,7 +58,7 @@ func (b blockReflector) formTriangle() {
 	gram := dense.Borrow[float64](band, band)
 	defer gram.Return()
 	dense.Gemm(par.Serial, dense.Transposed, dense.Plain, -1, b.v, b.v, 0, gram)
-	t := &squares(b.t.Data)[0]
+	t := &bandBlocks(b.t.Data)[0]
 	*t = kernel.BandBlock{}
 	var row kernel.Line
 	for i := band - 1; i >= 0; i-- {
@@ -69,29 +68,25 @@ func (b blockReflector) formTriangle() {
 	}
 }
 
+func (b blockReflector) end() int { return b.first + b.v.Rows }
+
 // apply multiplies x by the reflector or its transpose.
 func (b blockReflector) apply(op dense.Op, x matrix) {
-	scratch := memory.Borrow[float64](2 * band * x.Cols)
-	defer memory.Return(scratch)
-	products, weights := dense.From(band, x.Cols, scratch[:band*x.Cols]), dense.From(band, x.Cols, scratch[band*x.Cols:])
-	x = rowRange(x, b.first, b.first+b.v.Rows)
+	scratch := borrow(2*band, x.Cols)
+	defer scratch.Return()
+	products, weights := rowRange(scratch, 0, band), rowRange(scratch, band, 2*band)
+	x = rowRange(x, b.first, b.end())
 	dense.Gemm(par.Serial, dense.Transposed, dense.Plain, 1, b.v, x, 0, products)
 	dense.Gemm(par.Serial, op, dense.Plain, 1, b.t, products, 0, weights)
 	dense.Gemm(par.Serial, dense.Plain, dense.Plain, -1, b.v, weights, 1, x)
 }
 
-// squares views data as whole squares.
-func squares(data []float64) []kernel.BandBlock {
-	return unsafe.Slice((*kernel.BandBlock)(unsafe.Pointer(unsafe.SliceData(data))), len(data)/(band*band))
+// applyReflectors multiplies x by the product of the reflectors, or by its transpose.
+func applyReflectors(ctx context.Context, op dense.Op, reflectors []blockReflector, x matrix) {
+	for step := 0; step < len(reflectors) && ctx.Err() == nil; step++ {
+		reflectors[inOrder(op, step, len(reflectors))].apply(op, x)
+	}
 }
-
-func rowRange(m matrix, lo, hi int) matrix { return m.View(lo, 0, hi-lo, m.Cols) }
-
-func columnRange(m matrix, lo, hi int) matrix { return m.View(0, lo, m.Rows, hi-lo) }
-
-func ceilDiv(n, unit int) int { return (n + unit - 1) / unit }
-
-func roundUp(n, unit int) int { return ceilDiv(n, unit) * unit }
 
 // inOrder maps a step to the factor that it applies, when x is multiplied by
 // a product of so many factors, or by its transpose.

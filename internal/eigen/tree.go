@@ -2,7 +2,6 @@ package eigen
 
 import (
 	"context"
-	"slices"
 
 	"github.com/eigenserve/eigenserve/internal/dense"
 	"github.com/eigenserve/eigenserve/internal/kernel"
@@ -37,7 +36,7 @@ func (z *tree) apply(ctx context.Context, team par.Team, op dense.Op, rows slotR
 
 func (z *tree) applyLeaf(i int, op dense.Op, x slotRows) {
 	lo, hi := span(len(x.rank), len(z.leaves), i)
-	scratch := dense.Borrow[float64](2*(hi-lo), x.Cols)
+	scratch := borrow(2*(hi-lo), x.Cols)
 	defer scratch.Return()
 	in, out := rowRange(scratch, 0, hi-lo), rowRange(scratch, hi-lo, scratch.Rows)
 	for j := range in.Rows {
@@ -91,73 +90,5 @@ func (m *merge) rotate(op dense.Op, x slotRows) {
 			sin = -sin
 		}
 		kernel.Rotate(x.slot(int(m.pairs[i])), x.slot(int(m.pairs[i+1])), cos, sin)
-	}
-}
-
-// mix multiplies by the eigenvectors of the secular equation, writing out a block of them at a time.
-func (m *merge) mix(ctx context.Context, team par.Team, op dense.Op, x slotRows) {
-	used := m.nonzeroRows(x)
-	if len(used) == 0 || ctx.Err() != nil {
-		return
-	}
-	in := dense.Borrow[float64](len(used), x.Cols)
-	defer in.Return()
-	for j, i := range used {
-		copy(in.Row(j), x.slot(int(m.slots[i])))
-	}
-	block := m.blocks(op, used)
-	team.For(len(m.slots), mixRows(x.Cols), func(_, lo, hi int) {
-		if ctx.Err() != nil {
-			return
-		}
-		vectors, out := block(lo, hi), dense.Borrow[float64](hi-lo, x.Cols)
-		dense.Gemm(par.Serial, !op, dense.Plain, 1, vectors, in, 0, out)
-		for i, slot := range m.slots[lo:hi] {
-			copy(x.slot(int(slot)), out.Row(i))
-		}
-		vectors.Return()
-		out.Return()
-	})
-}
-
-// mixRows is the height of a block. A tall one spreads the cost of packing a wide operand; a short one stays in the cache.
-func mixRows(cols int) int { return min(max(roundUp(cols, 6), tuning.mixRows/8), tuning.mixRows) }
-
-// nonzeroRows lists the places in m.slots whose rows of x are not all zero.
-func (m *merge) nonzeroRows(x slotRows) []int {
-	used := make([]int, 0, len(m.slots))
-	for i, slot := range m.slots {
-		if row := x.slot(int(slot)); row[0] != 0 || kernel.MaxAbs(row) != 0 {
-			used = append(used, i)
-		}
-	}
-	return used
-}
-
-// blocks returns a function that writes out, with eigenvectors as rows, the
-// block that takes the inputs in used to the outputs from lo to hi.
-func (m *merge) blocks(op dense.Op, used []int) func(lo, hi int) matrix {
-	if op == dense.Plain {
-		return func(lo, hi int) matrix {
-			block := dense.Borrow[float64](len(used), hi-lo)
-			for row, j := range used {
-				kernel.Quotients(block.Row(row), m.poles[lo:hi], m.weights[lo:], m.origins[j], m.offsets[j], m.scales[j])
-			}
-			return block
-		}
-	}
-	poles, weights := m.poles, m.weights
-	if len(used) < len(poles) {
-		poles, weights = slices.Clone(poles[:len(used)]), slices.Clone(weights[:len(used)])
-		for place, i := range used {
-			poles[place], weights[place] = m.poles[i], m.weights[i]
-		}
-	}
-	return func(lo, hi int) matrix {
-		block := dense.Borrow[float64](hi-lo, len(used))
-		for j := lo; j < hi; j++ {
-			kernel.Quotients(block.Row(j-lo), poles, weights, m.origins[j], m.offsets[j], m.scales[j])
-		}
-		return block
 	}
 }

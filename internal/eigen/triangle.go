@@ -1,6 +1,8 @@
 package eigen
 
 import (
+	"slices"
+
 	"github.com/eigenserve/eigenserve/internal/dense"
 	"github.com/eigenserve/eigenserve/internal/memory"
 )
@@ -34,6 +36,8 @@ func panelEnds(reach []int32) (ends []int, banded bool) {
 	}
 	return ends, banded
 }
+
+func fullReach(n int) []int32 { return slices.Repeat([]int32{int32(n)}, n) }
 
 // reductionWork is proportional to the cost of the reduction to a band. It is
 // zero if no element lies more than band from the diagonal.

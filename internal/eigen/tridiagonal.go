@@ -5,7 +5,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/eigenserve/eigenserve/internal/dense"
+	"github.com/eigenserve/eigenserve/internal/kernel"
 	"github.com/eigenserve/eigenserve/internal/par"
 )
 
@@ -72,8 +72,10 @@ func (t tridiagonal) solve(ctx context.Context, team par.Team) (tree, []int32, e
 
 func (c *conquest) solveLeaf(t tridiagonal, lo int) matrix {
 	size := len(t.diagonal)
-	vectors := dense.New[float64](size, size)
-	t.diagonalize(vectors)
+	work := borrow(size, roundUp(size, kernel.ChainColumns))
+	defer work.Return()
+	t.diagonalize(work)
+	vectors := columnRange(work, 0, size).Clone()
 	for i := range size {
 		c.first[lo+i], c.last[lo+i], c.sorted[lo+i] = vectors.At(i, 0), vectors.At(i, size-1), int32(lo+i)
 	}

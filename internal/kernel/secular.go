@@ -7,6 +7,18 @@ package kernel
 // Rotate sets (x, y) = (c·x + s·y, c·y − s·x). y is at least as long as x.
 func Rotate(x, y []float64, c, s float64) { rotate(x, y[:len(x):len(y)], c, s) }
 
+// ChainColumns divides the width of the rows that RotateChain takes.
+const ChainColumns = 8
+
+// RotateChain rotates the contiguous rows i and i+1 by the cosine angles[2i]
+// and the sine angles[2i+1], for i = 0, 1, 2…
+func RotateChain(rows []float64, cols int, angles []float64) {
+	if cols < 0 || cols%ChainColumns != 0 || len(rows) < (len(angles)/2+1)*cols {
+		panic("kernel: a chain of rotations reaches outside its rows")
+	}
+	rotateChain(rows, cols, angles)
+}
+
 // PoleSums returns Σ weights[i]/(poles[i] − λ) and its derivative in λ.
 func PoleSums(poles, weights []float64, origin, offset float64) (sum, slope float64) {
 	var sums [2]float64
@@ -27,6 +39,12 @@ func Quotients(dst, poles, weights []float64, origin, offset, factor float64) {
 func rotateGo(x, y []float64, c, s float64) {
 	for i, v := range x {
 		x[i], y[i] = c*v+s*y[i], c*y[i]-s*v
+	}
+}
+
+func rotateChainGo(rows []float64, cols int, angles []float64) {
+	for i := range len(angles) / 2 {
+		rotateGo(rows[i*cols:][:cols], rows[(i+1)*cols:], angles[2*i], angles[2*i+1])
 	}
 }
 

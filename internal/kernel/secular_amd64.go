@@ -21,6 +21,23 @@ func rotateAVX512F64(x, y []float64, c, s float64)
 //go:noescape
 func rotateAVX2F64(x, y []float64, c, s float64)
 
+func rotateChain(rows []float64, cols int, angles []float64) {
+	switch {
+	case active == avx512:
+		rotateChainAVX512F64(rows, cols, angles)
+	case active == avx2:
+		rotateChainAVX2F64(rows, cols, angles)
+	default:
+		rotateChainGo(rows, cols, angles)
+	}
+}
+
+//go:noescape
+func rotateChainAVX512F64(rows []float64, cols int, angles []float64)
+
+//go:noescape
+func rotateChainAVX2F64(rows []float64, cols int, angles []float64)
+
 func poleSums(sums *[2]float64, poles, weights []float64, origin, offset float64) {
 	switch {
 	case active == avx512:

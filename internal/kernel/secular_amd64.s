@@ -103,6 +103,96 @@ DATA laneMasks<>+48(SB)/8, $0x0000000000000000
 DATA laneMasks<>+56(SB)/8, $0x0000000000000000
 GLOBL laneMasks<>(SB), RODATA|NOPTR, $64
 
+// func rotateChainAVX512F64(rows []float64, cols int, angles []float64)
+// Requires: AVX, AVX512F
+TEXT ·rotateChainAVX512F64(SB), NOSPLIT, $0-56
+	MOVQ rows_base+0(FP), AX
+	MOVQ cols+24(FP), CX
+	SHLQ $0x03, CX
+	MOVQ cols+24(FP), DX
+	CMPQ DX, $+8
+	JL   done2
+
+loop1:
+	MOVQ    AX, BX
+	MOVQ    angles_base+32(FP), SI
+	VMOVUPS (AX), Z0
+	MOVQ    angles_len+40(FP), DI
+	CMPQ    DI, $+2
+	JL      done4
+
+loop3:
+	VBROADCASTSD (SI), Z1
+	VBROADCASTSD 8(SI), Z2
+	VMOVUPS      (BX)(CX*1), Z4
+	VMULPD       Z2, Z4, Z3
+	VFMADD231PD  Z1, Z0, Z3
+	VMOVUPS      Z3, (BX)
+	VMULPD       Z1, Z4, Z4
+	VFNMADD231PD Z2, Z0, Z4
+	VMOVUPS      Z4, Z0
+	ADDQ         CX, BX
+	ADDQ         $+16, SI
+	SUBQ         $+2, DI
+	CMPQ         DI, $+2
+	JGE          loop3
+
+done4:
+	VMOVUPS Z0, (BX)
+	ADDQ    $+64, AX
+	SUBQ    $+8, DX
+	CMPQ    DX, $+8
+	JGE     loop1
+
+done2:
+	VZEROUPPER
+	RET
+
+// func rotateChainAVX2F64(rows []float64, cols int, angles []float64)
+// Requires: AVX, FMA3
+TEXT ·rotateChainAVX2F64(SB), NOSPLIT, $0-56
+	MOVQ rows_base+0(FP), AX
+	MOVQ cols+24(FP), CX
+	SHLQ $0x03, CX
+	MOVQ cols+24(FP), DX
+	CMPQ DX, $+4
+	JL   done2
+
+loop1:
+	MOVQ    AX, BX
+	MOVQ    angles_base+32(FP), SI
+	VMOVUPS (AX), Y0
+	MOVQ    angles_len+40(FP), DI
+	CMPQ    DI, $+2
+	JL      done4
+
+loop3:
+	VBROADCASTSD (SI), Y1
+	VBROADCASTSD 8(SI), Y2
+	VMOVUPS      (BX)(CX*1), Y4
+	VMULPD       Y2, Y4, Y3
+	VFMADD231PD  Y1, Y0, Y3
+	VMOVUPS      Y3, (BX)
+	VMULPD       Y1, Y4, Y4
+	VFNMADD231PD Y2, Y0, Y4
+	VMOVUPS      Y4, Y0
+	ADDQ         CX, BX
+	ADDQ         $+16, SI
+	SUBQ         $+2, DI
+	CMPQ         DI, $+2
+	JGE          loop3
+
+done4:
+	VMOVUPS Y0, (BX)
+	ADDQ    $+32, AX
+	SUBQ    $+4, DX
+	CMPQ    DX, $+4
+	JGE     loop1
+
+done2:
+	VZEROUPPER
+	RET
+
 // func poleSumsAVX512F64(sums *[2]float64, poles []float64, weights []float64, origin float64, offset float64)
 // Requires: AVX, AVX512DQ, AVX512F, AVX512VL, BMI2
 TEXT ·poleSumsAVX512F64(SB), NOSPLIT, $0-72

@@ -16,6 +16,18 @@ func rotate(x, y []float64, c, s float64) {
 //go:noescape
 func rotateNEONF64(x, y []float64, c, s float64)
 
+func rotateChain(rows []float64, cols int, angles []float64) {
+	switch {
+	case active == neon:
+		rotateChainNEONF64(rows, cols, angles)
+	default:
+		rotateChainGo(rows, cols, angles)
+	}
+}
+
+//go:noescape
+func rotateChainNEONF64(rows []float64, cols int, angles []float64)
+
 func poleSums(sums *[2]float64, poles, weights []float64, origin, offset float64) {
 	switch {
 	case active == neon:

@@ -119,6 +119,51 @@ lanes8:
 skip3:
 	RET
 
+// func rotateChainNEONF64(rows []float64, cols int, angles []float64)
+TEXT ·rotateChainNEONF64(SB), NOSPLIT, $0-56
+	MOVD rows_base+0(FP), R0
+	MOVD cols+24(FP), R1
+	LSL $3, R1, R1
+	MOVD cols+24(FP), R2
+	CMP $2, R2
+	BLT done2
+
+loop1:
+	MOVD R0, R3
+	MOVD angles_base+32(FP), R6
+	FMOVQ 0(R0), F0
+	MOVD angles_len+40(FP), R7
+	CMP $2, R7
+	BLT done4
+
+loop3:
+	VLD1R (R6), [V1.D2]
+	MOVD $8(R6), R17
+	VLD1R (R17), [V2.D2]
+	ADD R1<<0, R3, R16
+	FMOVQ 0(R16), F4
+	WORD $0x6e62dc83 // FMUL V2.D2, V4.D2, V3.D2
+	VFMLA V1.D2, V0.D2, V3.D2
+	FMOVQ F3, 0(R3)
+	WORD $0x6e61dc84 // FMUL V1.D2, V4.D2, V4.D2
+	VFMLS V2.D2, V0.D2, V4.D2
+	VMOV V4.B16, V0.B16
+	ADDS R1, R3, R3
+	ADDS $16, R6, R6
+	SUBS $2, R7, R7
+	CMP $2, R7
+	BGE loop3
+
+done4:
+	FMOVQ F0, 0(R3)
+	ADDS $16, R0, R0
+	SUBS $2, R2, R2
+	CMP $2, R2
+	BGE loop1
+
+done2:
+	RET
+
 // func poleSumsNEONF64(sums *[2]float64, poles []float64, weights []float64, origin float64, offset float64)
 TEXT ·poleSumsNEONF64(SB), NOSPLIT, $0-72
 	MOVD poles_base+8(FP), R0

@@ -11,6 +11,13 @@ func rotate(x, y []float64, c, s float64) {
 	}
 }
 
+func rotateChain(rows []float64, cols int, angles []float64) {
+	switch {
+	default:
+		rotateChainGo(rows, cols, angles)
+	}
+}
+
 func poleSums(sums *[2]float64, poles, weights []float64, origin, offset float64) {
 	switch {
 	default:

@@ -70,7 +70,7 @@ func reserveProbing(ctx context.Context, team par.Team, n int, ends []int) (rele
 		return nil, err
 	}
 	// A merge gathers only rows that did not deflate.
-	scratch := 9*float64(n)*float64(probes+1) + eigen.ScratchBytes(team, n-probes/2, probes)
+	scratch := 9*float64(n)*float64(probes+1) + eigen.ScratchBytes(team, n-probes, probes+1)
 	return memory.Reserve(ctx, scratch, decomposing, insteadOfDecomposing)
 }
 

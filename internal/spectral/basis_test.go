@@ -3,13 +3,18 @@ package spectral
 import (
 	"fmt"
 	"math"
+	"math/bits"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
+
+	"pgregory.net/rapid"
 
 	"github.com/eigenserve/eigenserve/internal/dense"
 	"github.com/eigenserve/eigenserve/internal/graph"
 	"github.com/eigenserve/eigenserve/internal/graph/graphtest"
+	"github.com/eigenserve/eigenserve/internal/kernel"
 	"github.com/eigenserve/eigenserve/internal/kernel/kerneltest"
 	"github.com/eigenserve/eigenserve/internal/numtest"
 	"github.com/eigenserve/eigenserve/internal/par"
@@ -76,40 +81,12 @@ func hardGraphs() map[string]numtest.Edges {
 	return graphs
 }
 
-func oneNorm(a dense.Matrix[float64]) (norm float64) {
-	for i := range a.Rows {
-		sum := 0.0
-		for _, value := range a.Row(i) {
-			sum += math.Abs(value)
-		}
-		norm = max(norm, sum)
-	}
-	return norm
-}
-
-// lapackRatios returns ‖L − UΛUᵀ‖/(‖L‖·n·ulp) and ‖UᵀU − I‖/(n·ulp).
-func lapackRatios(team par.Team, l dense.Matrix[float64], values []float64, u dense.Matrix[float64]) (residual, orthogonality float64) {
-	n, norm, work := l.Rows, max(oneNorm(l), math.SmallestNonzeroFloat64), u.Clone()
-	for i := range n {
-		for j, value := range values {
-			work.Row(i)[j] *= value
-		}
-	}
-	dense.Gemm(team, dense.Plain, dense.Transposed, -1, work, u, 1, l)
-	dense.Gemm(team, dense.Transposed, dense.Plain, 1, u, u, 0, work)
-	for i := range n {
-		work.Row(i)[i]--
-	}
-	unit := float64(n) * numtest.Eps
-	return oneNorm(l) / norm / unit, oneNorm(work) / unit
-}
-
 // checkFullBasis holds a graph's basis to LAPACK's threshold and to the conventions.
 func checkFullBasis(t *testing.T, team par.Team, g *graph.Graph, kind graph.Kind) *Basis {
 	t.Helper()
 	b := succeeds(Decompose(t.Context(), team, g, kind))
 	u, values := succeeds(b.Vectors(t.Context(), team)), b.Values()
-	residual, orthogonality := lapackRatios(team, succeeds(g.Laplacian(t.Context(), team, kind)).Dense(), values, u)
+	residual, orthogonality := numtest.EigenRatios(team, succeeds(g.Laplacian(t.Context(), team, kind)).Dense(), values, u)
 	t.Logf("%v: LAPACK's ratios are %.2g and %.2g", kind, residual, orthogonality)
 	numtest.AtMost(t, "‖L − UΛUᵀ‖/(‖L‖·n·ulp)", residual, 50)
 	numtest.AtMost(t, "‖UᵀU − I‖/(n·ulp)", orthogonality, 50)
@@ -146,4 +123,74 @@ func TestBasisMeetsLAPACKsThreshold(t *testing.T) {
 			})
 		}
 	})
+}
+
+func TestFourCycle(t *testing.T) {
+	b := succeeds(Decompose(t.Context(), par.Serial, graphtest.Build(t, numtest.Cycle(4)), graph.Normalized))
+	numtest.AtMost(t, "error of the eigenvalues", numtest.MaxDiff(b.Values(), []float64{0, 1, 1, 2}), 1e-15)
+	c := succeeds(b.Transform(t.Context(), par.Serial, dense.From(4, 1, []float64{1, -1, 1, -1}))).Data
+	numtest.AtMost(t, "coefficients off λ = 2", dense.MaxAbs(c[:3]), 1e-15)
+	numtest.AtMost(t, "error of the energy at λ = 2", math.Abs(c[3]*c[3]-4), 1e-14)
+}
+
+// Equal eigenvalues must be reported as equal, and no others.
+func TestClosedFormSpectra(t *testing.T) {
+	sine := func(j, period int) float64 { return 4 * math.Pow(math.Sin(math.Pi*float64(j)/float64(period)), 2) }
+	for name, c := range map[string]struct {
+		edges numtest.Edges
+		value func(j int) float64
+	}{
+		"path":      {numtest.Path(300), func(j int) float64 { return sine(j, 600) }},
+		"cycle":     {numtest.Cycle(257).Shuffled(1), func(j int) float64 { return sine(j, 257) }},
+		"torus":     {numtest.Torus(20, 20), func(j int) float64 { return sine(j/20, 20) + sine(j%20, 20) }},
+		"hypercube": {numtest.Hypercube(9), func(j int) float64 { return 2 * float64(bits.OnesCount(uint(j))) }},
+		"complete":  {numtest.Complete(200), func(j int) float64 { return 200 * float64(min(j, 1)) }},
+		"star":      {numtest.Star(300), func(j int) float64 { return float64(min(j, 1) + j/299*299) }},
+		"rook's":    {numtest.Product(numtest.Complete(20), numtest.Complete(20)), func(j int) float64 { return 20 * float64(min(j/20, 1)+min(j%20, 1)) }},
+	} {
+		want := make([]float64, c.edges.N)
+		for j := range want {
+			want[j] = c.value(j)
+		}
+		slices.Sort(want)
+		got := succeeds(Decompose(t.Context(), par.NewTeam(2), graphtest.Build(t, c.edges), graph.Combinatorial)).Values()
+		numtest.AtMost(t, name+": error of the eigenvalues", numtest.MaxDiff(got, want), 1e-14*slices.Max(want))
+		for j := 1; j < len(want); j++ {
+			if equal := want[j]-want[j-1] < 1e-10; equal != (got[j] == got[j-1]) {
+				t.Fatalf("%s: λ[%d] = %v follows %v; want equal: %v", name, j, got[j], got[j-1], equal)
+			}
+		}
+	}
+}
+
+func TestRandomGraphsMeetLAPACKsThreshold(t *testing.T) {
+	rapid.Check(t, func(r *rapid.T) {
+		seed, n := rapid.Uint64().Draw(r, "seed"), rapid.IntRange(1, 120).Draw(r, "nodes")
+		edges := numtest.RandomGraph(seed, n, rapid.IntRange(0, 4*n).Draw(r, "edges"))
+		edges = reweighted(edges, seed, rapid.SampledFrom([]float64{0, 1e-15, 1e-13, 1, 8, 150}).Draw(r, "decades"))
+		if checkFullBasis(t, par.Serial, graphtest.Build(t, edges), rapid.SampledFrom(bothLaplacians).Draw(r, "kind")); t.Failed() {
+			r.FailNow()
+		}
+	})
+}
+
+// checkPublicGraphs compares some eigenvalues of the normalized Laplacians with numpy.linalg.eigvalsh's.
+// The residuals vouch for the others.
+func checkPublicGraphs(t *testing.T) {
+	for name, want := range map[string]map[int]float64{
+		"minnesota.mtx": {78: 0.038730984322105, 500: 0.293418331923862, 1000: 0.701609355242458, 2000: 1.599793136601133, 2600: 1.963738855317418},
+		"cora.mtx":      {78: 0.004784004810517, 500: 0.440670416010798, 1000: 0.858215903614816, 2000: 1.407135419381239, 2600: 1.825198636801249},
+	} {
+		values := checkFullBasis(t, par.NewTeam(2), graphtest.Public(t, name), graph.Normalized).Values()
+		for j, value := range want {
+			numtest.AtMost(t, fmt.Sprintf("%s: error of λ[%d]", name, j), math.Abs(values[j]-value), 1e-12)
+		}
+	}
+}
+
+func TestPublicGraphsMatchNumPy(t *testing.T) {
+	if testing.Short() || !strings.HasPrefix(kernel.Active(), "avx") {
+		t.Skip("slow here; the trials run it for every kernel set")
+	}
+	checkPublicGraphs(t)
 }

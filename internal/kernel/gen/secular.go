@@ -1,12 +1,14 @@
 package main
 
 import (
+	. "github.com/mmcloughlin/avo/operand"
 	. "github.com/mmcloughlin/avo/reg"
 )
 
 func init() {
 	family("secular",
 		Kernel{Name: "rotate", Signature: "func(x, y []float64, c, s float64)", Emit: rotate},
+		Kernel{Name: "rotateChain", Signature: "func(rows []float64, cols int, angles []float64)", Emit: rotateChain},
 		Kernel{Name: "poleSums", Signature: "func(sums *[2]float64, poles, weights []float64, origin, offset float64)", Emit: poleSums},
 		Kernel{Name: "rootProduct", Signature: "func(pole float64, poles, origins, offsets []float64) float64", Emit: rootProduct},
 		Kernel{Name: "quotients", Signature: "func(dst, poles, weights []float64, origin, offset, factor float64)", Emit: quotients},
@@ -23,6 +25,28 @@ func rotate(a *Asm) {
 		a.FMS(s, oldX, oldY)
 		step.Store(newX, x)
 		step.Store(oldY, y)
+	})
+}
+
+// rotateChain takes a vector's worth of columns down the rows, with the row that both rotations share in a register.
+func rotateChain(a *Asm) {
+	top, stride := a.Base("rows"), a.Stride("cols")
+	a.While(a.Int("cols"), a.Lanes, func() {
+		row, angle, carried := a.Copy(top), a.Base("angles"), a.Load(At(top, 0), nil)
+		a.While(a.Len("angles"), 2, func() {
+			c, s, done := a.Broadcast(At(angle, 0)), a.Broadcast(At(angle, 8)), a.Vec()
+			next := a.Load(Mem{Base: row, Index: stride, Scale: 1}, nil)
+			a.Mul(s, next, done)
+			a.FMA(c, carried, done)
+			a.Store(done, At(row, 0), nil)
+			a.Mul(c, next, next)
+			a.FMS(s, carried, next)
+			a.VMOVUPS(next, carried)
+			a.ADDQ(stride, row)
+			a.ADDQ(Const(16), angle)
+		})
+		a.Store(carried, At(row, 0), nil)
+		a.ADDQ(Const(a.Bytes), top)
 	})
 }
 
