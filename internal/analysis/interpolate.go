@@ -2,7 +2,6 @@ package analysis
 
 import (
 	"context"
-	"errors"
 	"math"
 
 	"github.com/eigenserve/eigenserve/internal/cholesky"
@@ -37,7 +36,7 @@ func Interpolate(ctx context.Context, team par.Team, src spectral.Source, signal
 	if !(tau >= 0) || math.IsInf(tau, 1) {
 		return Interpolated{}, fault.New(fault.Invalid, "tau", "is %g; it must be finite and not negative (0 keeps the readings as they are)", tau)
 	}
-	const bytesPerValue, bytesPerNode, bytesPerColumn = 9.5, 24, 200
+	const bytesPerValue, bytesPerNode, bytesPerColumn = 9.6, 24, 200
 	n, cols := float64(signal.Rows), float64(signal.Cols)
 	if _, err := reserveInterpolation(ctx, bytesPerValue*n*cols+bytesPerNode*n+bytesPerColumn*cols); err != nil {
 		return Interpolated{}, err
@@ -105,16 +104,18 @@ func (f *filling) fill(ctx context.Context, team par.Team, batch []*pattern) err
 	const (
 		fewestSteps = 12 // Fewer hardly ever converge.
 		mostSteps   = 1 << 17
+		treeLike    = 3.6 // entries a row, at which a factor has next to no fill
 	)
-	direct, columns := 0.0, 0
+	direct, columns, meshed := 0.0, 0, false
 	for _, p := range batch {
 		direct += cholesky.LeastSeconds(p.free, p.entries, panelCount(len(p.columns)))
 		columns += len(p.columns)
+		meshed = meshed || float64(p.entries) > treeLike*float64(p.free)
 	}
 	step := krylov.StepSeconds(f.graph.N(), f.graph.Adjacency().Entries(), min(columns, kernel.PanelColumns)) * float64(panelCount(columns))
 	iterable := true
 	for allowance := 1.0; ctx.Err() == nil; allowance *= 8 {
-		if steps := allowance * direct / (5 * step); iterable && steps >= fewestSteps {
+		if steps := allowance * direct / (5 * step); iterable && steps >= fewestSteps && (meshed || allowance > 1) {
 			outcome, err := f.iterate(ctx, team, batch, int(min(steps, mostSteps)))
 			if err != nil || outcome == solved {
 				return err
@@ -134,25 +135,6 @@ func (f *filling) fill(ctx context.Context, team par.Team, batch []*pattern) err
 		}
 	}
 	return context.Cause(ctx)
-}
-
-// factorEach solves directly the patterns that take at most a multiple of their least cost, and returns the rest.
-func (f *filling) factorEach(ctx context.Context, team par.Team, batch []*pattern, allowance float64) (rest []*pattern, err error) {
-	const (
-		usual = 6    // times the least cost: a mesh's factor
-		brief = 1e-3 // seconds
-	)
-	for _, p := range batch {
-		solves := panelCount(len(p.columns))
-		seconds := allowance * (brief + usual*cholesky.LeastSeconds(p.free, p.entries, solves))
-		err := f.factor(ctx, team, p, cholesky.Budget{Bytes: memory.Limit(ctx) / 2, Seconds: seconds, Solves: solves})
-		if errors.Is(err, cholesky.ErrOverBudget) {
-			rest = append(rest, p)
-		} else if err != nil {
-			return nil, err
-		}
-	}
-	return rest, nil
 }
 
 func panelCount(columns int) int { return (columns + kernel.PanelColumns - 1) / kernel.PanelColumns }

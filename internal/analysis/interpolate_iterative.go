@@ -83,7 +83,7 @@ func (f *filling) iteratePanel(ctx context.Context, team par.Team, op *spectral.
 	}
 	for row, i := range op.Matrix.Order {
 		for c, l := range lanes {
-			if at := row*s.Columns + c; f.isFree(l.pattern, int(i)) {
+			if at := row*s.Columns + c; l.isFree.has(int(i)) {
 				f.filled.Set(int(i), l.column, (start[at]+change[at])*f.unit[l.column])
 			}
 		}
@@ -107,7 +107,7 @@ func (f *filling) pose(s *krylov.Systems, pull float64, lanes []lane, start []fl
 					diagonal += s.Extra[at]
 				}
 			}
-			if f.isFree(l.pattern, i) {
+			if l.isFree.has(i) {
 				s.Inverse[at] = 1 / diagonal
 			}
 		}

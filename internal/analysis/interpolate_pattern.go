@@ -2,6 +2,7 @@ package analysis
 
 import (
 	"math"
+	"slices"
 
 	"github.com/eigenserve/eigenserve/internal/fault"
 	"github.com/eigenserve/eigenserve/internal/kernel"
@@ -12,43 +13,41 @@ type pattern struct {
 	columns  []int
 	known    bitset // by node
 	anchored bitset // by component: it has a reading
-	free     int    // the nodes to solve for
+	isFree   bitset // by node: it is an unknown
+	free     int    // the number of those
 	entries  int    // roughly, in their matrix
 }
 
 type bitset []byte
 
-func (b bitset) has(i int) bool { return b[uint(i)/8]>>(uint(i)%8)&1 != 0 }
+func (b bitset) bit(i int) byte { return b[uint(i)/8] >> (uint(i) % 8) & 1 }
 
-func (b bitset) set(i int) { b[uint(i)/8] |= 1 << (uint(i) % 8) }
+func (b bitset) has(i int) bool { return b.bit(i) != 0 }
 
-// isFree reports whether node i is an unknown of p's system.
-func (f *filling) isFree(p *pattern, i int) bool {
-	if p.known.has(i) {
-		return f.tau > 0 && f.graph.Degrees()[i] > 0
-	}
-	return p.anchored.has(int(f.graph.Components().Of[i]))
-}
+func (b bitset) or(i int, bit byte) { b[uint(i)/8] |= bit << (uint(i) % 8) }
 
 // findPatterns groups the columns by their gaps, and sets their units.
 func (f *filling) findPatterns() ([]*pattern, error) {
 	size := (f.readings.Rows + 7) / 8
 	known := make(bitset, size*f.readings.Cols)
 	f.unit = make([]float64, f.readings.Cols)
+	infinity, largest := math.Float64bits(math.Inf(1)), make([]uint64, f.readings.Cols)
 	for i := range f.readings.Rows {
 		for j, y := range f.readings.Row(i) {
-			if math.IsInf(y, 0) {
+			// Gaps fall at random, so tell them by arithmetic: NaNs have the largest bit patterns.
+			magnitude := math.Float64bits(math.Abs(y))
+			if magnitude == infinity {
 				return nil, fault.New(fault.Invalid, fault.Index("signal", i), "is %g; a reading must be finite, or null if it is unknown", y)
-			} else if !math.IsNaN(y) {
-				known[j*size:].set(i)
-				f.unit[j] = max(f.unit[j], math.Abs(y))
 			}
+			isKnown := (magnitude - infinity) >> 63
+			known[j*size:].or(i, byte(isKnown))
+			largest[j] = max(largest[j], magnitude*isKnown)
 		}
 	}
 	var patterns []*pattern
 	byGaps := map[string]*pattern{}
-	for j, largest := range f.unit {
-		f.unit[j] = powerOfTwoNear(largest)
+	for j := range f.unit {
+		f.unit[j] = powerOfTwoNear(math.Float64frombits(largest[j]))
 		own := known[j*size:][:size]
 		p := byGaps[string(own)]
 		if p == nil {
@@ -70,17 +69,20 @@ func powerOfTwoNear(x float64) float64 {
 
 func (f *filling) newPattern(known bitset) *pattern {
 	components, ptr := f.graph.Components(), f.graph.Adjacency().Ptr
-	p := &pattern{known: known, anchored: make(bitset, (components.Count+7)/8)}
-	for i, c := range components.Of {
-		if known.has(i) {
-			p.anchored.set(int(c))
+	p := &pattern{known: known, anchored: make(bitset, (components.Count+7)/8), isFree: make(bitset, len(known))}
+	for c := range components.Count {
+		if slices.ContainsFunc(components.Members(c), func(i int32) bool { return known.has(int(i)) }) {
+			p.anchored.or(c, 1)
 		}
 	}
-	for i := range components.Of {
-		if f.isFree(p, i) {
-			p.free++
-			p.entries += int(ptr[i+1] - ptr[i])
+	for i, c := range components.Of {
+		ends := int(ptr[i+1] - ptr[i])
+		free := p.anchored.bit(int(c))
+		if f.tau == 0 || ends == 0 {
+			free &^= known.bit(i)
 		}
+		p.isFree.or(i, free)
+		p.free, p.entries = p.free+int(free), p.entries+int(free)*ends
 	}
 	p.entries = p.free + int(float64(p.entries)*float64(p.free)/float64(f.graph.N()))
 	return p

@@ -58,7 +58,7 @@ func (f *filling) residual(team par.Team, patternOf []*pattern) float64 {
 			neighbours, weights := adjacency.Row(i)
 			f.laplacianRow(product, i, neighbours, weights, norm)
 			for j, p := range patternOf {
-				if !f.isFree(p, i) {
+				if !p.isFree.has(i) {
 					continue
 				}
 				r := smoothness * (product[j] / f.unit[j])

@@ -1,6 +1,7 @@
 package cholesky
 
 import (
+	"github.com/eigenserve/eigenserve/internal/dense"
 	"github.com/eigenserve/eigenserve/internal/kernel"
 	"github.com/eigenserve/eigenserve/internal/memory"
 	"github.com/eigenserve/eigenserve/internal/par"
@@ -43,10 +44,7 @@ func (f *Factor) Solve(team par.Team, x, b []float64) {
 // gatherRows sets row i of dst to row from[i] of src.
 func gatherRows(team par.Team, dst, src []float64, from []int32) {
 	team.For(len(from), 4096, func(_, lo, hi int) {
-		for i := lo; i < hi; i++ {
-			row := *panelRow(src, from[i])
-			*panelRow(dst, int32(i)) = row
-		}
+		dense.From(hi-lo, width, dst[lo*width:hi*width]).GatherFrom(dense.From(len(src)/width, width, src), from[lo:])
 	})
 }
 

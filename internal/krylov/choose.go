@@ -19,7 +19,7 @@ func (s *search) bestDegree(o outlook) int {
 	const most = 2000
 	fewestSteps := 2 + 1.5*float64(panelsFor(s.missing()))/float64(s.block)
 	ratio := s.orthogonalSeconds(s.capacity()) / productSeconds(s.Matrix)
-	return int(min(max(math.Sqrt(o.products*ratio/fewestSteps), o.products/100), most)) | 1
+	return int(min(max(math.Sqrt(o.products*ratio/fewestSteps)*1.7, o.products/40), most)) | 1
 }
 
 // design returns the polynomial for an outlook.

@@ -137,12 +137,12 @@ func (l *lanczos) over(ctx context.Context, r *ritz, v verdict, pace *pace) (boo
 	if v.excess <= 0 || v.block > l.block {
 		return true, nil
 	}
+	if l.steps >= pace.patience/3 && !l.transform.ordered(r.gains[l.missing()-1]) {
+		return true, nil
+	}
 	if l.steps < pace.patience || pace.finish < l.steps*3/2 {
 		return false, nil
 	}
 	pace.patience *= 2
-	if !l.transform.ordered(r.gains[l.missing()-1]) {
-		return true, nil
-	}
 	return l.improves(ctx, l.lookAhead(r, v, v.converged))
 }

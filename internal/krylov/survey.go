@@ -19,10 +19,7 @@ type outlook struct {
 // survey makes the first outlook from a short run of plain Lanczos, whose Gauss
 // quadrature tells roughly how many eigenvalues lie around each Ritz value.
 func (s *search) survey(ctx context.Context) (outlook, error) {
-	const (
-		steps              = 32
-		productsPerResolve = 9
-	)
+	const steps = 32
 	t := newRecurrence(s.Matrix, s.sign, s.null())
 	defer t.close()
 	for len(t.alpha) < steps && !t.exhausted(s.Upper) {
@@ -36,22 +33,24 @@ func (s *search) survey(ctx context.Context) (outlook, error) {
 		return outlook{}, err
 	}
 	// The random start makes counts uncertain by √(2·count).
-	count := float64(s.count) + 2*math.Sqrt(float64(s.count))
+	count := max(float64(s.count)+2*math.Sqrt(float64(s.count)), width)
 	last := fine.holding(count)
 	o := outlook{first: fine.nodes[0], last: fine.nodes[last], beyond: fine.nodes[min(last+1, m-1)]}
 	if t.exhausted(s.Upper) { // There are only m distinct eigenvalues.
-		o.products = productsPerResolve * float64(max(m-3, 0))
+		o.products = 9 * float64(max(m-3, 0))
 		return o, nil
 	}
+	o.last = fine.locate(count)
 	s.far = min(s.far, fine.nodes[m-1]+0.05*(fine.nodes[m-1]-fine.nodes[0]))
 	coarse, err := t.quadrature(ctx, m/2)
 	if err != nil {
 		return outlook{}, err
 	}
-	// Extrapolate to the number of steps at which a node stands for one panel of eigenvalues.
-	crowd := fine.counts[last]
-	dimension := min(max(math.Log2(coarse.counts[coarse.holding(count)]/crowd), 1), 5)
-	o.products = productsPerResolve * steps * math.Pow(crowd/width, 1/dimension)
+	// The first node lies inside the edge of the spectrum by about 0.3 of its distance to the
+	// second. If it stands for more eigenvalues than are wanted, Weyl's law says how far those reach.
+	dimension := min(max(math.Log2(coarse.counts[0]/fine.counts[0]), 1), 5)
+	edge := 0.3 * (fine.nodes[1] - fine.nodes[0]) * min(1, math.Pow(count/fine.counts[0], 2/dimension))
+	o.products = float64(12+6*panelsFor(s.count)) * math.Sqrt((s.far-o.first)/max(o.last-o.first+edge, s.Tolerance))
 	return o, nil
 }
 
@@ -66,6 +65,20 @@ func (q quadrature) holding(count float64) int {
 		}
 	}
 	return len(q.counts) - 1
+}
+
+// locate estimates the count-th eigenvalue. Half of those that a node stands for lie below it.
+func (q quadrature) locate(count float64) float64 {
+	count -= q.counts[0] / 2
+	for i := range len(q.nodes) - 1 {
+		between := (q.counts[i] + q.counts[i+1]) / 2
+		if count < between {
+			// Counts grow at least as fast as the distance, so the root errs on the far side.
+			return q.nodes[i] + math.Sqrt(max(count, 0)/between)*(q.nodes[i+1]-q.nodes[i])
+		}
+		count -= between
+	}
+	return q.nodes[len(q.nodes)-1]
 }
 
 func (t *recurrence) quadrature(ctx context.Context, m int) (quadrature, error) {
