@@ -9,32 +9,12 @@ import (
 
 // Gather copies x, whose rows are in the original order, to dst in the local order.
 func (l *Local[T]) Gather(team par.Team, dst, x dense.Matrix[T]) {
-	l.permute(team, dst, x, func(lo, hi int) {
-		if x.Cols == 1 {
-			for i, node := range l.Order[lo:hi] {
-				dst.Data[(lo+i)*dst.Stride] = x.Data[int(node)*x.Stride]
-			}
-			return
-		}
-		for i, node := range l.Order[lo:hi] {
-			copy(dst.Row(lo+i), x.Row(int(node)))
-		}
-	})
+	l.permute(team, dst, x, func(lo, hi int) { dst.View(lo, 0, hi-lo, x.Cols).GatherFrom(x, l.Order[lo:]) })
 }
 
 // Scatter copies x, whose rows are in the local order, to dst in the original order.
 func (l *Local[T]) Scatter(team par.Team, dst, x dense.Matrix[T]) {
-	l.permute(team, dst, x, func(lo, hi int) {
-		if x.Cols == 1 {
-			for i, node := range l.Order[lo:hi] {
-				dst.Data[int(node)*dst.Stride] = x.Data[(lo+i)*x.Stride]
-			}
-			return
-		}
-		for i, node := range l.Order[lo:hi] {
-			copy(dst.Row(int(node)), x.Row(lo+i))
-		}
-	})
+	l.permute(team, dst, x, func(lo, hi int) { x.View(lo, 0, hi-lo, x.Cols).ScatterTo(dst, l.Order[lo:]) })
 }
 
 func (l *Local[T]) permute(team par.Team, dst, x dense.Matrix[T], move func(lo, hi int)) {

@@ -62,14 +62,6 @@ func (p *bankPanel) term(slot int) dense.Matrix[float64] {
 	return dense.From(p.op.Matrix.N, p.width, p.terms.Row(slot))
 }
 
-// step sets dst = 2·M·x, or M·x at the low end of the recurrence.
-func (p *bankPanel) step(dst, x dense.Matrix[float64], lowest bool) sparse.Step[float64] {
-	if lowest {
-		return sparse.Step[float64]{Dst: dst, X: x, Product: p.scale(), Shift: -1}
-	}
-	return sparse.Step[float64]{Dst: dst, X: x, Product: 2 * p.scale(), Shift: -2}
-}
-
 // analyze keeps Tₖ(M)·x in slot k mod bankBatch, and adds each batch to the bands.
 func (p *bankPanel) analyze(ctx context.Context, y, x dense.Matrix[float64]) error {
 	term := func(k int) dense.Matrix[float64] { return p.term(k % bankBatch) }
@@ -79,11 +71,7 @@ func (p *bankPanel) analyze(ctx context.Context, y, x dense.Matrix[float64]) err
 		count := min(bankBatch, p.order()+1-first)
 		steps := make([]sparse.Step[float64], 0, count)
 		for k := max(first, 1); k < first+count; k++ {
-			s := p.step(term(k), term(k-1), k == 1)
-			if k > 1 {
-				s.Add[0] = sparse.Addend[float64]{Gain: -1, Matrix: term(k - 2)}
-			}
-			steps = append(steps, s)
+			steps = append(steps, ChebyshevStep(k, p.scale(), term))
 		}
 		if err := p.op.Matrix.Apply(ctx, p.team, steps...); err != nil {
 			return err
@@ -111,7 +99,8 @@ func (p *bankPanel) synthesize(ctx context.Context, y, x dense.Matrix[float64]) 
 			p.bands, 0, p.terms.View(0, 0, end-first, p.terms.Cols))
 		steps := make([]sparse.Step[float64], 0, end-first)
 		for k := end - 1; k >= first; k-- {
-			s := p.step(other, current, k == 0)
+			twice := float64(min(k+1, 2))
+			s := sparse.Step[float64]{Dst: other, X: current, Product: twice * p.scale(), Shift: -twice}
 			s.Add = [2]sparse.Addend[float64]{{Gain: -1, Matrix: other}, {Gain: 1, Matrix: p.term(k - first)}}
 			steps, current, other = append(steps, s), other, current
 		}

@@ -6,6 +6,7 @@ import (
 
 	"gonum.org/v1/gonum/dsp/fourier"
 
+	"github.com/eigenserve/eigenserve/internal/dense"
 	"github.com/eigenserve/eigenserve/internal/sparse"
 )
 
@@ -21,6 +22,15 @@ func Clenshaw(c []float64, scale, shift float64) sparse.Recurrence {
 		r.Terms = append(r.Terms, sparse.Term{Product: twice * scale, Shift: twice * shift, Previous: -1, Input: c[k]})
 	}
 	return r
+}
+
+// ChebyshevStep sets term(k) to Tₖ(scale·A − I)·x from the two terms before it, for k ≥ 1.
+func ChebyshevStep(k int, scale float64, term func(k int) dense.Matrix[float64]) sparse.Step[float64] {
+	s := sparse.Step[float64]{Dst: term(k), X: term(k - 1), Product: scale, Shift: -1}
+	if k > 1 {
+		s.Product, s.Shift, s.Add[0] = 2*scale, -2, sparse.Addend[float64]{Gain: -1, Matrix: term(k - 2)}
+	}
+	return s
 }
 
 // amplification is how many times over the errors of single steps can reach

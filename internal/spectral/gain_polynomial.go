@@ -20,12 +20,9 @@ type polynomialBasis struct {
 	value, noise func(c []float64, t float64) float64
 }
 
-// MaxChebyshevDegree is the highest degree of a polynomial filter in the Chebyshev basis.
-const MaxChebyshevDegree = 4000
-
 var polynomialBases = map[string]polynomialBasis{
 	"monomial":  {1000, monomialValue, monomialNoise},
-	"chebyshev": {MaxChebyshevDegree, chebyshevValue, chebyshevNoise},
+	"chebyshev": {4000, ChebyshevValue, ChebyshevNoise},
 	"bernstein": {1000, bernsteinValue, bernsteinNoise}, // Binomial coefficients overflow soon after.
 }
 
@@ -72,8 +69,8 @@ func monomialNoise(c []float64, t float64) float64 {
 	return steps * steps * monomialValue(magnitudes(c), t)
 }
 
-// chebyshevValue is Σ cₖ·Tₖ(2t − 1), by Clenshaw's recurrence.
-func chebyshevValue(c []float64, t float64) float64 {
+// ChebyshevValue is Σ cₖ·Tₖ(2t − 1), by Clenshaw's recurrence.
+func ChebyshevValue(c []float64, t float64) float64 {
 	x, current, previous := 2*t-1, 0.0, 0.0
 	for _, coefficient := range slices.Backward(c[1:]) {
 		current, previous = 2*x*current+(coefficient-previous), current
@@ -81,12 +78,13 @@ func chebyshevValue(c []float64, t float64) float64 {
 	return x*current + (c[0] - previous)
 }
 
-func chebyshevNoise(c []float64, t float64) float64 {
+// ChebyshevNoise bounds the rounding error of ChebyshevValue on [0, t].
+func ChebyshevNoise(c []float64, t float64) float64 {
 	weighted := magnitudes(c)
 	for k := range weighted {
 		weighted[k] *= 8 * roundoff * amplification(k)
 	}
-	return chebyshevValue(weighted, max(t, 1))
+	return ChebyshevValue(weighted, max(t, 1))
 }
 
 // bernsteinValue is Σ cₖ·C(d,k)·tᵏ·(1 − t)ᵈ⁻ᵏ.
