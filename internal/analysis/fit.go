@@ -1,0 +1,182 @@
+package analysis
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/eigenserve/eigenserve/api"
+	"github.com/eigenserve/eigenserve/internal/dense"
+	"github.com/eigenserve/eigenserve/internal/fault"
+	"github.com/eigenserve/eigenserve/internal/graph"
+	"github.com/eigenserve/eigenserve/internal/par"
+	"github.com/eigenserve/eigenserve/internal/spectral"
+)
+
+// MaxFitDegree is the highest degree that Fit takes.
+const MaxFitDegree = 256
+
+// FitOptions are the request's fields mask, degree and relative.
+type FitOptions struct {
+	// Mask marks the nodes whose target counts. Nil marks all.
+	Mask   []bool
+	Degree int
+	// Relative makes the filter a function of λ/λmax, which stretches with the spectrum of each graph.
+	Relative bool
+}
+
+// Fitted is a learnt filter and how well it does.
+type Fitted struct {
+	Filter api.Filter
+	// Loss is the sum of squared errors on the mask, over all columns.
+	Loss float64
+	// RSquared is 1 − Loss/Σ(target − mean)² on the mask, with one mean a column.
+	// A constant target scores 1 if it is met to rounding, and otherwise 0.
+	RSquared float64
+}
+
+// Fit returns the polynomial g that minimises ‖g(L)·signal − target‖ on the
+// mask, one for all columns. Its Chebyshev basis spans [0, 2] for the
+// normalized Laplacian, and otherwise [0, λmax]. Where the data leave it open,
+// g is the smoothest that fits.
+func Fit(ctx context.Context, team par.Team, src spectral.Source, signal, target dense.Matrix[float64], o FitOptions) (Fitted, error) {
+	if err := checkFit(src.Graph().N(), signal, target, o); err != nil {
+		return Fitted{}, err
+	}
+	op, err := src.Operator(ctx)
+	if err != nil {
+		return Fitted{}, err
+	}
+	end := 2.0
+	if o.Relative || src.Kind() == graph.Combinatorial {
+		if end, err = spectral.LambdaMax(ctx, team, src); err != nil {
+			return Fitted{}, err
+		}
+		end = cmp.Or(end, 1)
+	}
+	problem := fitProblem{op: op, end: end, FitOptions: o, signal: signal, target: target, signalUnit: unitOf(signal), targetUnit: unitOf(target)}
+	r, err := problem.reduce(ctx, team)
+	if err != nil {
+		return Fitted{}, err
+	}
+	c, misfit, err := solveFit(r, min(1, op.Lower/end))
+	if err != nil {
+		return Fitted{}, err
+	}
+	dense.Scale(problem.targetUnit/problem.signalUnit, c, c)
+	score := problem.rSquared(misfit * misfit)
+	misfit *= problem.targetUnit
+	if !dense.AllFinite(c) || math.IsInf(misfit*misfit, 0) || problem.targetUnit/problem.signalUnit < 0x1p-970 {
+		return Fitted{}, fault.New(fault.Overflow, "target", "the filter or its loss is beyond the range of float64; scale the signal and the target toward 1")
+	}
+	filter := api.Filter{Kind: "polynomial", Basis: "chebyshev", Coefficients: c, LambdaMax: &end, Relative: o.Relative}
+	if o.Relative {
+		end = 1
+	}
+	return Fitted{Filter: filter, Loss: misfit * misfit, RSquared: score}, nil
+}
+
+func checkFit(n int, signal, target dense.Matrix[float64], o FitOptions) error {
+	switch {
+	case o.Degree < 0 || o.Degree > MaxFitDegree:
+		return fault.New(fault.Invalid, "degree", "is %d, but must be from 0 to %d", o.Degree, MaxFitDegree)
+	case signal.Rows != n || signal.Cols == 0:
+		return fault.New(fault.Invalid, "signal", "is %d×%d, but needs a row for each of the %d nodes, and a column", signal.Rows, signal.Cols, n)
+	case target.Rows != n || target.Cols != signal.Cols:
+		return fault.New(fault.Invalid, "target", "is %d×%d, but must have the shape of signal, %d×%d", target.Rows, target.Cols, n, signal.Cols)
+	case o.Mask != nil && len(o.Mask) != n:
+		return fault.New(fault.Invalid, "mask", "has %d values, but the graph has %d nodes; give true or false for each", len(o.Mask), n)
+	case o.Mask != nil && !slices.Contains(o.Mask, true):
+		return fault.New(fault.Invalid, "mask", "marks no node; mark those whose target counts")
+	}
+	return nil
+}
+
+// unitOf is a power of two near the largest magnitude in m, in units of which no square leaves the range.
+func unitOf(m dense.Matrix[float64]) float64 {
+	largest := 0.0
+	for i := range m.Rows {
+		for _, v := range m.Row(i) {
+			largest = max(largest, math.Abs(v))
+		}
+	}
+	return math.Ldexp(1, max(math.Ilogb(cmp.Or(largest, 1)), -1000))
+}
+
+// rSquared takes the loss in the target's unit.
+func (p *fitProblem) rSquared(loss float64) float64 {
+	means, perUnit := make([]float64, p.target.Cols), 1/p.targetUnit
+	var count, spread, energy float64
+	for i := range p.target.Rows {
+		if p.Mask != nil && !p.Mask[i] {
+			continue
+		}
+		count++
+		share := 1 / count
+		for j, v := range p.target.Row(i) { // Welford's update.
+			v *= perUnit
+			away := v - means[j]
+			means[j] += away * share
+			spread += away * (v - means[j])
+			energy += v * v
+		}
+	}
+	switch {
+	case spread > 1e-200*loss:
+		return 1 - loss/spread
+	case loss <= 1e-24*energy:
+		return 1
+	}
+	return 0
+}
+
+// solveFit returns the c that minimises ‖R·(c, −1)‖, and that norm. The
+// spectrum reaches at least the fraction covered of the basis' interval.
+//
+// Directions that the data barely show would fit noise with huge coefficients,
+// which cancel on this spectrum alone. They are dropped, weakest first, until
+// the filter can be applied to the default tolerance.
+func solveFit(r dense.Matrix[float64], covered float64) (c []float64, misfit float64, err error) {
+	const weakest = 1e-11
+	terms, whole := r.Cols-1, mat.NewDense(r.Rows, r.Cols, r.Data)
+	// The least-norm solution in these units favours low degrees.
+	var weighted mat.Dense
+	weighted.Apply(func(_, k int, v float64) float64 { return v / float64(k+1) }, whole.Slice(0, terms, 0, terms))
+	var svd mat.SVD
+	if !svd.Factorize(&weighted, mat.SVDThin) {
+		return nil, 0, errors.New("analysis: the singular value decomposition of a fit did not converge")
+	}
+	var u, v mat.Dense
+	svd.UTo(&u)
+	svd.VTo(&v)
+	target, sigma := whole.ColView(terms).(*mat.VecDense), svd.Values(nil)
+	signalNorm, targetNorm := math.Abs(r.At(0, 0)), mat.Norm(target, 2)
+	c, candidate := make([]float64, terms), make([]float64, terms)
+	for j := range svd.Rank(weakest) {
+		share := mat.Dot(u.ColView(j), target.SliceVec(0, terms)) / sigma[j]
+		for k := range candidate {
+			candidate[k] += share * v.At(k, j) / float64(k+1)
+		}
+		noise := spectral.ChebyshevNoise(candidate, 1)
+		if j == 0 || noise*signalNorm <= 1e-6*targetNorm && noise <= 1e-9*peakOf(candidate, covered) {
+			copy(c, candidate)
+		}
+	}
+	var residual mat.VecDense
+	residual.MulVec(whole, mat.NewVecDense(r.Cols, append(slices.Clone(c), -1)))
+	return c, mat.Norm(&residual, 2), nil
+}
+
+// peakOf is a lower bound on the largest magnitude of a Chebyshev series on [0, end].
+func peakOf(c []float64, end float64) float64 {
+	const samples = 32
+	peak := 0.0
+	for j := range samples + 1 {
+		peak = max(peak, math.Abs(spectral.ChebyshevValue(c, end*float64(j)/samples)))
+	}
+	return peak
+}

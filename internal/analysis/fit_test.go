@@ -1,0 +1,122 @@
+package analysis_test
+
+import (
+	"fmt"
+	"math"
+	"strings"
+	"testing"
+
+	"github.com/eigenserve/eigenserve/api"
+	"github.com/eigenserve/eigenserve/internal/analysis"
+	"github.com/eigenserve/eigenserve/internal/dense"
+	"github.com/eigenserve/eigenserve/internal/graph"
+	"github.com/eigenserve/eigenserve/internal/graph/graphtest"
+	"github.com/eigenserve/eigenserve/internal/numtest"
+	"github.com/eigenserve/eigenserve/internal/par"
+	"github.com/eigenserve/eigenserve/internal/spectral"
+)
+
+func fitSource(t *testing.T, e numtest.Edges, kind graph.Kind) spectral.Source {
+	return spectral.NewSource(graphtest.Build(t, e), kind, par.Serial)
+}
+
+func filtered(t *testing.T, src spectral.Source, f api.Filter, method string, x dense.Matrix[float64]) dense.Matrix[float64] {
+	t.Helper()
+	got, err := spectral.Filter(t.Context(), par.Serial, src, f, x, spectral.FilterOptions{Method: method})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return got.Signal
+}
+
+func fitted(t *testing.T, src spectral.Source, x, target dense.Matrix[float64], o analysis.FitOptions) analysis.Fitted {
+	t.Helper()
+	got, err := analysis.Fit(t.Context(), par.NewTeam(2), src, x, target, o)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return got
+}
+
+func TestFittedFilterTransfers(t *testing.T) {
+	for _, kind := range []graph.Kind{graph.Normalized, graph.Combinatorial} {
+		for _, relative := range []bool{false, true} {
+			truth := api.Filter{Kind: "polynomial", Coefficients: []float64{1, -0.5, 0.2, -0.01}, Relative: relative}
+			home, away := fitSource(t, numtest.RandomGraph(1, 2500, 6000), kind), fitSource(t, numtest.Star(30), kind)
+			x, mask := numtest.Random[float64](1, 2500, 11), make([]bool, 2500)
+			target := filtered(t, home, truth, "", x)
+			for i := range mask {
+				if mask[i] = i%3 == 0; !mask[i] {
+					target.Set(i, 2, 99)
+				}
+			}
+			got := fitted(t, home, x, target, analysis.FitOptions{Mask: mask, Degree: 5, Relative: relative})
+			numtest.AtMost(t, "loss", got.Loss, 1e-20)
+			probe := numtest.Random[float64](2, 30, 1)
+			want := filtered(t, away, truth, "", probe).Data
+			numtest.AtMost(t, "error on another graph", numtest.MaxDiff(filtered(t, away, got.Filter, "", probe).Data, want), 1e-9*dense.MaxAbs(want))
+		}
+	}
+}
+
+// Noise, few eigenvalues and a spectrum that ends short of 2 all tempt a fit into huge coefficients.
+func TestFittedFilterIsUsableAndHasItsLoss(t *testing.T) {
+	for name, e := range map[string]numtest.Edges{
+		"complete": numtest.Complete(20), "dense": numtest.RandomGraph(1, 150, 3000), "edgeless": {N: 9}, "path": numtest.Path(40).Scaled(1e-90),
+	} {
+		for _, kind := range []graph.Kind{graph.Normalized, graph.Combinatorial} {
+			x, target, previous := numtest.Random[float64](1, e.N, 2), numtest.Random[float64](2, e.N, 2), math.Inf(1)
+			for _, degree := range []int{0, 3, 60} {
+				src := fitSource(t, e, kind)
+				got := fitted(t, src, x, target, analysis.FitOptions{Degree: degree})
+				for _, method := range []string{"chebyshev", "exact"} {
+					errs := filtered(t, src, got.Filter, method, x).Data
+					dense.Axpy(-1, target.Data, errs)
+					numtest.AtMost(t, fmt.Sprint("error of the loss on ", name, kind, degree), math.Abs(dense.Dot(errs, errs)/got.Loss-1), 1e-6)
+				}
+				numtest.AtMost(t, "loss at a higher degree", got.Loss, previous*(1+1e-9))
+				previous = got.Loss
+			}
+		}
+	}
+}
+
+func TestFitIgnoresTheScaleOfItsData(t *testing.T) {
+	src, x := fitSource(t, numtest.Cycle(9), graph.Normalized), numtest.Random[float64](1, 9, 1)
+	dense.Scale(1e-200, x.Data, x.Data)
+	got := fitted(t, src, x, x, analysis.FitOptions{Degree: 2})
+	numtest.AtMost(t, "error of the identity", numtest.MaxDiff(got.Filter.Coefficients, []float64{1, 0, 0}), 1e-14)
+}
+
+func TestFitScoresAgainstTheMeanOnTheMask(t *testing.T) {
+	src, mask := fitSource(t, numtest.Path(3), graph.Normalized), []bool{true, true, false}
+	for _, c := range []struct {
+		signal, target []float64
+		want           float64
+	}{
+		{[]float64{1, 2, 7}, []float64{1, 3, 9}, 0.9}, // The gain 1.4 leaves 0.2 of a spread of 2.
+		{[]float64{1, 1, 7}, []float64{3, 3, 9}, 1},
+		{[]float64{1, 2, 7}, []float64{3, 3, 9}, 0},
+	} {
+		got := fitted(t, src, dense.From(3, 1, c.signal), dense.From(3, 1, c.target), analysis.FitOptions{Mask: mask})
+		numtest.AtMost(t, fmt.Sprint("error of R² for ", c.target), math.Abs(got.RSquared-c.want), 1e-14)
+	}
+}
+
+func TestBadFitsAreNamed(t *testing.T) {
+	src, x := fitSource(t, numtest.Path(3), graph.Normalized), numtest.Random[float64](1, 3, 1)
+	for says, c := range map[string]struct {
+		target dense.Matrix[float64]
+		analysis.FitOptions
+	}{
+		"degree: is 257":      {x, analysis.FitOptions{Degree: 257}},
+		"target: is 3×2":      {dense.New[float64](3, 2), analysis.FitOptions{}},
+		"mask: has 1 values":  {x, analysis.FitOptions{Mask: []bool{true}}},
+		"mask: marks no node": {x, analysis.FitOptions{Mask: make([]bool, 3)}},
+		"beyond the range":    {dense.From(3, 1, []float64{1e300, 0, 0}), analysis.FitOptions{}},
+	} {
+		if _, err := analysis.Fit(t.Context(), par.Serial, src, x, c.target, c.FitOptions); err == nil || !strings.Contains(err.Error(), says) {
+			t.Errorf("got the error %v, want %q", err, says)
+		}
+	}
+}
