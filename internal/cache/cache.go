@@ -3,6 +3,7 @@
 package cache
 
 import (
+	"context"
 	"math"
 	"sync"
 
@@ -71,9 +72,9 @@ func (c *Cache) Find(owner string, match func(name string, v Value) bool) *Lease
 	return nil
 }
 
-// Add keeps v, if there is room, and moves its booking out of account.
-func (c *Cache) Add(key Key, v Value, account *memory.Account) {
-	l := c.book(v, account)
+// Add keeps v, if there is room, and takes over its booking from the account behind ctx.
+func (c *Cache) Add(ctx context.Context, key Key, v Value) {
+	l := c.book(ctx, v)
 	c.mu.Lock()
 	c.list(key, l)
 	c.mu.Unlock()
@@ -139,9 +140,9 @@ func (l *Lease) settle() {
 }
 
 // book returns an unlisted lease of v with one holder.
-func (c *Cache) book(v Value, account *memory.Account) *Lease {
+func (c *Cache) book(ctx context.Context, v Value) *Lease {
 	size := v.Bytes() + entryOverhead
-	booked := account.Withdraw(size)
+	booked := memory.Keep(ctx, size)
 	if booked < size && c.ledger.TryTake(size-booked) {
 		booked = size
 	}

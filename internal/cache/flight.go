@@ -57,7 +57,7 @@ func (c *Cache) launch(key Key, callerBytes int64, load func(context.Context) (V
 		err := par.Guard(func() error {
 			v, err := load(ctx)
 			if err == nil {
-				lease = c.book(v, account)
+				lease = c.book(ctx, v)
 			}
 			return err
 		})

@@ -83,7 +83,7 @@ func Index(field string, i int) string {
 
 // Quote shows a caller's text in a message, escaped and cut to a readable length.
 func Quote[S string | []byte](text S) string {
-	const longest = 60
+	const longest = 72
 	if len(text) > longest {
 		return strconv.Quote(string(text[:longest])) + "…"
 	}

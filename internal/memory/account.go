@@ -12,6 +12,7 @@ import (
 // An Account holds the reservations of one piece of work.
 type Account struct {
 	ledger *Ledger
+	park   func(wait func() error) error
 
 	mu   sync.Mutex
 	held int64
@@ -23,8 +24,16 @@ type accountKey struct{}
 
 // Open returns a context whose reservations go to a new account on l.
 func (l *Ledger) Open(ctx context.Context) (context.Context, *Account) {
-	a := &Account{ledger: l}
+	a := &Account{ledger: l, park: func(wait func() error) error { return wait() }}
 	return context.WithValue(ctx, accountKey{}, a), a
+}
+
+// WaitThrough makes the account behind ctx wait for memory inside park, which
+// frees the worker: the holders of that memory may need it to finish.
+func WaitThrough(ctx context.Context, park func(wait func() error) error) {
+	if a, ok := ctx.Value(accountKey{}).(*Account); ok {
+		a.park = park
+	}
 }
 
 // Uses notes that the work behind ctx keeps bytes alive that are booked
@@ -48,6 +57,13 @@ func Footprint(ctx context.Context) int64 {
 	return a.held + a.used
 }
 
+// Held is the number of bytes that the account holds.
+func (a *Account) Held() int64 {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.held
+}
+
 // Peak is the most that the account has held at once.
 func (a *Account) Peak() int64 {
 	a.mu.Lock()
@@ -56,11 +72,18 @@ func (a *Account) Peak() int64 {
 }
 
 // Close releases all that the account still holds.
-func (a *Account) Close() { a.ledger.Give(a.Withdraw(math.MaxInt64)) }
+func (a *Account) Close() { a.ledger.Give(a.withdraw(math.MaxInt64)) }
 
-// Withdraw takes up to bytes out of the account and leaves them in use on the
-// ledger, for a result that outlives the work. It returns the number taken.
-func (a *Account) Withdraw(bytes int64) int64 {
+// Keep takes up to bytes out of the account behind ctx and leaves them in use
+// on the ledger, for a result that outlives the work. It returns the number taken.
+func Keep(ctx context.Context, bytes int64) int64 {
+	if a, ok := ctx.Value(accountKey{}).(*Account); ok {
+		return a.withdraw(bytes)
+	}
+	return 0
+}
+
+func (a *Account) withdraw(bytes int64) int64 {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	bytes = min(bytes, a.held)
@@ -93,20 +116,33 @@ func Reserve(ctx context.Context, bytes float64, what, instead string) (release 
 			what, Format(total), Format(limit), instead)
 	}
 	booked := int64(bytes)
-	if !a.ledger.take(ctx, booked) {
-		if ctx.Err() != nil {
-			return nil, context.Cause(ctx)
-		}
-		return nil, fault.New(fault.Busy, "", "%s needs %s of memory, which other requests hold; retry shortly", what, Format(bytes))
+	if a.ledger.TryTake(booked) {
+		a.deposit(booked)
+	} else if err := a.park(func() error { return a.await(ctx, booked, what) }); err != nil {
+		return nil, err
 	}
-	a.mu.Lock()
-	a.held += booked
-	a.peak = max(a.peak, a.held)
-	a.mu.Unlock()
 	return func() {
-		a.ledger.Give(a.Withdraw(booked))
+		a.ledger.Give(a.withdraw(booked))
 		booked = 0
 	}, nil
+}
+
+func (a *Account) await(ctx context.Context, bytes int64, what string) error {
+	switch {
+	case a.ledger.take(ctx, bytes):
+		a.deposit(bytes)
+		return nil
+	case ctx.Err() != nil:
+		return context.Cause(ctx)
+	}
+	return fault.New(fault.Busy, "", "%s needs %s of memory, which other requests hold; retry shortly", what, Format(float64(bytes)))
+}
+
+func (a *Account) deposit(bytes int64) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.held += bytes
+	a.peak = max(a.peak, a.held)
 }
 
 // Format writes a number of bytes in binary units, such as "1.5 GiB".

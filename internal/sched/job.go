@@ -19,7 +19,7 @@ type Job struct {
 	mu      sync.Mutex
 	lane    Lane
 	running bool
-	parked  int
+	pauses  int
 	timer   *time.Timer
 	queued  time.Duration
 }
@@ -34,21 +34,30 @@ func (j *Job) Queued() time.Duration {
 	return j.queued
 }
 
-// Park gives up the job's slot while it calls wait, so that a worker is never
-// held by another job, the store or a slow client.
-func (j *Job) Park(wait func() error) (err error) {
+// Pause gives up the job's slot until Resume. Pauses may nest.
+func (j *Job) Pause() {
 	j.mu.Lock()
-	j.parked++
+	defer j.mu.Unlock()
+	j.pauses++
 	j.leave()
-	j.mu.Unlock()
-	defer func() {
-		j.mu.Lock()
-		defer j.mu.Unlock()
-		if j.parked--; j.parked == 0 {
-			err = cmp.Or(err, j.enter(false))
-		}
-	}()
-	return wait()
+}
+
+// Resume undoes Pause. It fails only if the job's context has ended.
+func (j *Job) Resume() error {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if j.pauses--; j.pauses > 0 {
+		return nil
+	}
+	return j.enter(false)
+}
+
+// Park pauses the job while it calls wait, so that a worker is never held by
+// another job, the store or a slow client.
+func (j *Job) Park(wait func() error) error {
+	j.Pause()
+	err := wait()
+	return cmp.Or(err, j.Resume())
 }
 
 // Yield moves a job whose turn is up to the back of the Bulk lane.
@@ -63,12 +72,6 @@ func (j *Job) Yield() {
 		j.lane = Bulk
 		_ = j.enter(false) // A cancelled job goes on without a slot, to its next look at the context.
 	}
-}
-
-func (j *Job) end() {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	j.leave()
 }
 
 func (j *Job) enter(isNew bool) error {

@@ -50,10 +50,11 @@ func New(workers, queue int) *Scheduler {
 	return s
 }
 
-// Load returns how much work is running and waiting in a lane.
-func (s *Scheduler) Load(l Lane) (running, waiting int64) {
-	return s.lanes[l].running.Load(), s.lanes[l].waiting.Load()
-}
+// Running is the number of jobs that hold a slot in a lane.
+func (s *Scheduler) Running(l Lane) int64 { return s.lanes[l].running.Load() }
+
+// Waiting is the number of jobs that wait for a slot in a lane.
+func (s *Scheduler) Waiting(l Lane) int64 { return s.lanes[l].waiting.Load() }
 
 // Run waits for a slot, calls work and returns its error or its panic. A full
 // queue is refused at once, so overload shows as errors and not as growing memory.
@@ -62,7 +63,7 @@ func (s *Scheduler) Run(ctx context.Context, l Lane, work func(*Job) error) erro
 	if err := j.enter(true); err != nil {
 		return err
 	}
-	defer j.end()
+	defer j.Pause()
 	return par.Guard(func() error { return work(j) })
 }
 

@@ -31,7 +31,7 @@ func trial(t *testing.T, workers, queue int, scenario func(t *testing.T, s *Sche
 		scenario(t, s, &callers)
 		callers.Wait()
 		for lane := range Lanes {
-			if running, waiting := s.Load(lane); running+waiting != 0 {
+			if running, waiting := s.Running(lane), s.Waiting(lane); running+waiting != 0 {
 				t.Errorf("%v lane: %d running, %d waiting", lane, running, waiting)
 			}
 			if err := s.Run(t.Context(), lane, busyFor(0)); err != nil {

@@ -1,0 +1,99 @@
+package api
+
+import "context"
+
+// ForwardRequest runs Layers, or the stored Model, on Features.
+type ForwardRequest struct {
+	Graph     Graph
+	Laplacian Laplacian // of spectral layers
+	Features  Values
+	Layers    []Layer
+	Model     string
+	Batch     []int    // the graph that each node belongs to
+	Rows      []NodeID // the nodes to return; nil: all
+	DType     string
+}
+
+// ForwardReply has a row for each node or, after a pool layer, for each graph.
+type ForwardReply struct {
+	Output Array `json:"output"`
+	Labels
+	Meta
+}
+
+// Forward runs a graph neural network.
+func (c *Client) Forward(ctx context.Context, r ForwardRequest) (*ForwardReply, error) {
+	reply := new(ForwardReply)
+	return reply, c.post(ctx, "forward", r.Graph, fields{
+		"laplacian": r.Laplacian, "features": r.Features, "layers": r.Layers, "model": r.Model, "batch": r.Batch, "rows": r.Rows, "dtype": r.DType,
+	}, reply, arrays{"output": &reply.Output})
+}
+
+// InterpolateRequest has a signal with NaN where it is unknown.
+type InterpolateRequest struct {
+	Graph     Graph
+	Laplacian Laplacian
+	Signal    Values
+	Tau       float64 // 0 keeps the readings; more smooths them too
+}
+
+// Interpolate fills the gaps of a signal as smoothly as its readings allow.
+func (c *Client) Interpolate(ctx context.Context, r InterpolateRequest) (*SignalReply, error) {
+	return c.postForSignal(ctx, "interpolate", r.Graph, fields{"laplacian": r.Laplacian, "signal": r.Signal, "tau": r.Tau})
+}
+
+// ClusterRequest asks for K clusters.
+type ClusterRequest struct {
+	Graph     Graph
+	Laplacian Laplacian
+	K         int // 0: chosen by the eigengap
+	Seed      uint64
+}
+
+// ClusterReply has a label for each node, and a conductance for each cluster.
+type ClusterReply struct {
+	Clusters    Array `json:"labels"`
+	Eigenvalues Array `json:"eigenvalues"`
+	Conductance Array `json:"conductance"`
+	Labels
+	Meta
+}
+
+// Cluster runs spectral clustering.
+func (c *Client) Cluster(ctx context.Context, r ClusterRequest) (*ClusterReply, error) {
+	reply := new(ClusterReply)
+	return reply, c.post(ctx, "cluster", r.Graph, fields{"laplacian": r.Laplacian, "k": r.K, "seed": r.Seed},
+		reply, arrays{"labels": &reply.Clusters, "eigenvalues": &reply.Eigenvalues, "conductance": &reply.Conductance})
+}
+
+// EncodeRequest asks for positional encodings of one Graph or of many Graphs.
+type EncodeRequest struct {
+	Graph  Graph
+	Graphs []EdgeList
+	Kind   string // "laplacian", "random_walk" or "heat"
+	K      int
+	Drop   string    // for laplacian: "first" (the default), "none" or "null"
+	Times  []float64 // for heat
+}
+
+// An Encoding is one graph's, or says why it has none.
+type Encoding struct {
+	Encoding    Array     `json:"encoding,omitzero"`
+	Eigenvalues []float64 `json:"eigenvalues,omitzero"`
+	// Valid is the number of columns that are not padding.
+	Valid int      `json:"valid,omitzero"`
+	Nodes []NodeID `json:"nodes,omitzero"`
+	Error *Problem `json:"error,omitzero"`
+}
+
+// EncodeReply has an item for each graph, in order.
+type EncodeReply struct {
+	Items []Encoding `json:"items"`
+	Meta
+}
+
+// Encode returns positional encodings for graph transformers.
+func (c *Client) Encode(ctx context.Context, r EncodeRequest) (*EncodeReply, error) {
+	reply := new(EncodeReply)
+	return reply, c.post(ctx, "encode", r.Graph, fields{"graphs": r.Graphs, "kind": r.Kind, "k": r.K, "drop": r.Drop, "times": r.Times}, reply, nil)
+}

@@ -1,0 +1,81 @@
+package api
+
+import (
+	"archive/zip"
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/eigenserve/eigenserve/internal/tensorio"
+)
+
+// arrays says where the arrays of a reply go, by name.
+type arrays map[string]*Array
+
+// post runs an operation. It decodes the reply's arrays into targets, and the rest into reply.
+func (c *Client) post(ctx context.Context, operation string, g Graph, f fields, reply any, targets arrays) error {
+	m := message{method: http.MethodPost, path: "/v1/" + operation, header: http.Header{"Accept": {"application/x-npz, application/json;q=0.5"}}}
+	if g != nil {
+		g.addTo(f)
+	}
+	if id, stored := g.(StoredGraph); stored {
+		m.path += "?graph=" + url.QueryEscape(string(id)) // A proxy can route by it.
+	}
+	if c.Watch != nil {
+		m.header.Set("Prefer", "respond-async")
+	}
+	var err error
+	if m.body, err = newBody(f); err != nil {
+		return err
+	}
+	response, err := c.send(ctx, m)
+	if err == nil && response.StatusCode == http.StatusAccepted {
+		response, err = c.await(ctx, response)
+	}
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	if response.Header.Get("Content-Type") == "application/json" {
+		return json.UnmarshalRead(response.Body, reply)
+	}
+	archive := bytes.NewBuffer(make([]byte, 0, max(response.ContentLength, 0)+bytes.MinRead))
+	if _, err := archive.ReadFrom(response.Body); err != nil {
+		return err
+	}
+	if err := readArchive(ctx, archive.Bytes(), reply, targets); err != nil {
+		return fmt.Errorf("eigenserve: reading the reply: %w", err)
+	}
+	return nil
+}
+
+// readArchive leaves the arrays in place within data, where the server has aligned them.
+func readArchive(ctx context.Context, data []byte, reply any, targets arrays) error {
+	archive, err := zip.NewReader(bytes.NewReader(data), int64(len(data)))
+	if err != nil {
+		return err
+	}
+	for _, file := range archive.File {
+		offset, err := file.DataOffset()
+		if err != nil || offset > int64(len(data)) || file.UncompressedSize64 > uint64(int64(len(data))-offset) {
+			return io.ErrUnexpectedEOF
+		}
+		content := data[offset:][:file.UncompressedSize64]
+		if file.Name == "meta.json" {
+			err = json.Unmarshal(content, reply)
+		} else if target := targets[file.Name[:max(0, len(file.Name)-len(".npy"))]]; target != nil {
+			var a tensorio.Array
+			a, err = tensorio.ReadNPY(ctx, content)
+			*target = Array{Shape: a.Shape, Data: tensorio.As[float64](a)}
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

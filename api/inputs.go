@@ -1,0 +1,116 @@
+package api
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+
+	"github.com/go-json-experiment/json"
+)
+
+// A File is sent as it is. Its name tells the server its format.
+type File struct {
+	Name string
+	Data []byte
+}
+
+// ReadFile reads the file at path.
+func ReadFile(path string) (File, error) {
+	data, err := os.ReadFile(path)
+	return File{Name: filepath.Base(path), Data: data}, err
+}
+
+func (f File) fileName() string { return cmp.Or(f.Name, "-") }
+
+// Values is an array in a request: an Array, an Array32, a ByNode or a File.
+type Values interface{ isValues() }
+
+// An Array32 is an Array in single precision, at half the bytes.
+type Array32 struct {
+	Shape []int
+	Data  []float32
+}
+
+// ByNode is a signal that is keyed by node id, with a row of values for each.
+type ByNode map[string][]float64
+
+func (Array) isValues()   {}
+func (Array32) isValues() {}
+func (ByNode) isValues()  {}
+func (File) isValues()    {}
+
+// A Graph is a StoredGraph, an EdgeList, Points, a File or a GraphFile.
+type Graph interface{ addTo(fields) }
+
+// A StoredGraph is the id that PutGraph returned.
+type StoredGraph string
+
+// GraphOptions say how to read a graph.
+type GraphOptions struct {
+	// NumNodes makes the ids indices from 0, and Nodes lists them in row order.
+	NumNodes int
+	Nodes    []string
+	// Duplicates and Symmetrize are "sum", "mean" or "max".
+	Duplicates, Symmetrize string
+	// SelfLoops is "keep" or "drop".
+	SelfLoops string
+}
+
+// An EdgeList has each undirected edge once.
+type EdgeList struct {
+	Edges   [][2]int
+	Weights []float64 // nil: all 1
+	GraphOptions
+}
+
+// Points give the union of their k-nearest-neighbour edges, with Gaussian weights.
+type Points struct {
+	Points    Values
+	Neighbors int
+	Sigma     float64 // 0: the mean distance to a neighbour
+}
+
+// A GraphFile is a File with options.
+type GraphFile struct {
+	File
+	GraphOptions
+	// Format overrides the file's name. The others name its columns.
+	Format, Source, Target, Weight string
+}
+
+func (id StoredGraph) addTo(f fields) { f["graph"] = &id }
+func (f File) addTo(to fields)        { to["graph"] = f }
+
+func (o GraphOptions) fields() fields {
+	return fields{"num_nodes": o.NumNodes, "nodes": o.Nodes, "duplicates": o.Duplicates, "symmetrize": o.Symmetrize, "self_loops": o.SelfLoops}
+}
+
+func (e EdgeList) addTo(f fields) { f["graph"] = &e }
+
+func (p Points) addTo(f fields) {
+	maps.Copy(f, fields{"points": p.Points, "neighbors": p.Neighbors, "sigma": p.Sigma})
+}
+
+func (g GraphFile) addTo(f fields) {
+	maps.Copy(f, g.fields())
+	maps.Copy(f, fields{"graph": g.File, "format": g.Format, "source": g.Source, "target": g.Target, "weight": g.Weight})
+}
+
+// MarshalJSON writes the inline form of the graph.
+func (e EdgeList) MarshalJSON() ([]byte, error) {
+	if e.Weights != nil && len(e.Weights) != len(e.Edges) {
+		return nil, fmt.Errorf("%d weights for %d edges", len(e.Weights), len(e.Edges))
+	}
+	inline := e.fields().withoutZeros()
+	inline["edges"] = e.Edges
+	if e.Weights != nil {
+		weighted := make([][3]any, len(e.Edges))
+		for i, edge := range e.Edges {
+			weighted[i] = [3]any{edge[0], edge[1], e.Weights[i]}
+		}
+		inline["edges"] = weighted
+	}
+	return json.Marshal(inline)
+}

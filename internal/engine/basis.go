@@ -1,0 +1,222 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"math/bits"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/eigenserve/eigenserve/internal/cache"
+	"github.com/eigenserve/eigenserve/internal/sched"
+	"github.com/eigenserve/eigenserve/internal/spectral"
+)
+
+// An origin is where a basis came from, in rising order of cost.
+type origin int32
+
+const (
+	unused origin = iota
+	fromCache
+	fromStore
+	fromSolve
+)
+
+func (o origin) String() string { return [...]string{"", "hit", "store", "miss"}[o] }
+
+// pairs says which eigenpairs a basis holds: k from one end, or all if k is 0.
+type pairs struct {
+	k   int
+	end spectral.End
+}
+
+func (p pairs) String() string {
+	switch {
+	case p.k == 0:
+		return "full"
+	case p.end == spectral.Largest:
+		return fmt.Sprint("largest-", p.k)
+	}
+	return fmt.Sprint("smallest-", p.k)
+}
+
+func (p pairs) covers(wanted pairs) bool {
+	return p.k == 0 || wanted.k > 0 && p.end == wanted.end && p.k >= wanted.k
+}
+
+// cachedBasis is a basis in the cache.
+type cachedBasis struct {
+	*spectral.Basis
+	pairs  pairs
+	origin origin
+	took   time.Duration // to solve
+	reuses atomic.Uint64
+	saved  atomic.Bool
+}
+
+// Origin tells where the task's bases came from: "hit", "store", "miss", or "" if it used none.
+func (s *Source) Origin() string { return origin(s.origin.Load()).String() }
+
+// Full returns all eigenpairs.
+func (s *Source) Full(ctx context.Context) (*spectral.Basis, error) {
+	return s.Partial(ctx, s.graph.N(), spectral.Smallest)
+}
+
+// Partial returns k eigenpairs from one end.
+func (s *Source) Partial(ctx context.Context, k int, end spectral.End) (*spectral.Basis, error) {
+	b, err := s.basis(ctx, k, end)
+	if err != nil {
+		return nil, err
+	}
+	s.noteReuse(b)
+	return b.Truncate(k, end), nil
+}
+
+// Spectrum is Partial for a caller who reads the pairs and applies nothing.
+// If it wants all vectors, they are written out once and kept.
+func (s *Source) Spectrum(ctx context.Context, k int, end spectral.End, vectors bool) (*spectral.Basis, error) {
+	b, err := s.basis(ctx, k, end)
+	if err == nil && vectors && k == s.graph.N() && !b.Formed() {
+		b, err = s.form(ctx, b)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return b.Truncate(k, end), nil
+}
+
+// Cached returns the full basis if it is in memory.
+func (s *Source) Cached() *spectral.Basis {
+	lease := s.find(pairs{})
+	if lease == nil {
+		return nil
+	}
+	return lease.Value.(*cachedBasis).Basis
+}
+
+// find holds the cached basis that serves wanted most cheaply, or returns nil.
+func (s *Source) find(wanted pairs) *cache.Lease {
+	c, kind := s.task.engine.cache, s.key("").Name
+	var lease *cache.Lease
+	if wanted.k > 0 {
+		lease = c.Find(s.graph.ID(), func(name string, v cache.Value) bool {
+			b, ok := v.(*cachedBasis)
+			return ok && strings.HasPrefix(name, kind) && b.pairs.k > 0 && b.pairs.covers(wanted)
+		})
+	}
+	for _, name := range []string{"formed", pairs{}.String()} {
+		if lease == nil {
+			lease = c.Get(s.key(name))
+		}
+	}
+	if lease != nil {
+		s.task.hold(lease)
+	}
+	return lease
+}
+
+// basis returns at least k pairs from one end.
+func (s *Source) basis(ctx context.Context, k int, end spectral.End) (*cachedBasis, error) {
+	wanted := pairs{k, end}
+	if k == s.graph.N() {
+		wanted = pairs{}
+	}
+	from, lease := fromCache, s.find(wanted)
+	if lease == nil {
+		var err error
+		lease, err = s.task.load(ctx, s.key(wanted.String()), func(ctx context.Context) (cache.Value, error) {
+			if b := s.restore(ctx, wanted); b != nil {
+				return b, nil
+			}
+			return s.solve(ctx, wanted)
+		})
+		if err != nil {
+			return nil, err
+		}
+		from = lease.Value.(*cachedBasis).origin
+	}
+	if int32(from) > s.origin.Load() {
+		s.origin.Store(int32(from))
+		s.task.engine.metrics.lookups[from].Inc()
+	}
+	s.saveLater(lease)
+	return lease.Value.(*cachedBasis), nil
+}
+
+func (s *Source) solve(ctx context.Context, wanted pairs) (*cachedBasis, error) {
+	e := s.task.engine
+	return compute(ctx, e, s.solveLane(wanted), func(t *Task) (b *cachedBasis, err error) {
+		b = &cachedBasis{pairs: wanted, origin: fromSolve}
+		start, kind := time.Now(), "full"
+		if wanted.k == 0 {
+			b.Basis, err = e.config.Decompose(t.ctx, t.Team(), s.graph, s.kind)
+		} else {
+			kind = "partial"
+			b.Basis, err = spectral.DecomposePartial(t.ctx, t.Team(), t.Source(s.graph, s.kind, s.stored), wanted.k, wanted.end)
+		}
+		if b.took = time.Since(start); err == nil {
+			e.metrics.solves.WithLabelValues(kind).Observe(b.took.Seconds())
+		}
+		return b, err
+	})
+}
+
+// solveLane keeps solves of a fraction of a second from queueing behind those of minutes.
+func (s *Source) solveLane(wanted pairs) sched.Lane {
+	const longSeconds, longPartialBytes = 0.5, 128 << 20
+	if wanted.k == 0 && spectral.DecomposeCost(s.graph) > longSeconds || float64(wanted.k)*float64(s.graph.Bytes()) > longPartialBytes {
+		return sched.Solve
+	}
+	return sched.Quick
+}
+
+// form replaces a factored basis by one with U written out.
+func (s *Source) form(ctx context.Context, factored *cachedBasis) (*cachedBasis, error) {
+	e := s.task.engine
+	lease, err := s.task.load(ctx, s.key("formed"), func(ctx context.Context) (cache.Value, error) {
+		return compute(ctx, e, s.solveLane(pairs{}), func(t *Task) (b *cachedBasis, err error) {
+			b = &cachedBasis{origin: factored.origin}
+			b.Basis, err = factored.Form(t.ctx, t.Team())
+			return b, err
+		})
+	})
+	if err != nil {
+		return nil, err
+	}
+	if kept := e.cache.Get(s.key("formed")); kept != nil {
+		e.cache.Remove(s.key(pairs{}.String()))
+		kept.Release()
+	}
+	return lease.Value.(*cachedBasis), nil
+}
+
+// noteReuse forms U in the background once a factored basis is in steady use.
+// That costs O(n³) once, which a gft and its igft alone would never repay. A
+// try that finds no room is repeated after twice as many uses.
+func (s *Source) noteReuse(b *cachedBasis) {
+	if b.Formed() || b.pairs.k > 0 || origin(s.origin.Load()) != fromCache {
+		return
+	}
+	e := s.task.engine
+	if uses := b.reuses.Add(1); uses < 2 || bits.OnesCount64(uses) > 1 {
+		return
+	}
+	if float64(e.ledger.Used()-e.cache.Stats().Bytes)+2*spectral.DecomposeBytes(s.graph) > float64(e.config.Memory) {
+		return
+	}
+	go func() {
+		ctx, account := e.Admit(e.ctx)
+		defer account.Close()
+		err := e.Run(ctx, 0, func(t *Task) (err error) {
+			again := t.Source(s.graph, s.kind, s.stored)
+			if lease := again.find(pairs{}); lease != nil && lease.Value == b {
+				_, err = again.form(ctx, b)
+			}
+			return err
+		})
+		if err != nil && ctx.Err() == nil {
+			e.config.Log.Warn("forming a basis", "graph", s.graph.ID(), "error", err)
+		}
+	}()
+}

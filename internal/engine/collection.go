@@ -1,0 +1,236 @@
+package engine
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"io"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/eigenserve/eigenserve/api"
+	"github.com/eigenserve/eigenserve/internal/cache"
+	"github.com/eigenserve/eigenserve/internal/fault"
+	"github.com/eigenserve/eigenserve/internal/gnn"
+	"github.com/eigenserve/eigenserve/internal/graph"
+	"github.com/eigenserve/eigenserve/internal/par"
+	"github.com/eigenserve/eigenserve/internal/store"
+)
+
+// recheckAfter is how long a cached object is trusted to be still in the
+// store, and so how soon a deletion on another replica takes effect here.
+const recheckAfter = 2 * time.Second
+
+// An Object is what users store, under the hash of its content.
+type Object[Info any] interface {
+	cache.Value
+	io.WriterTo
+	ID() string
+	Info() Info
+}
+
+// A Collection is one kind of Object. Each is stored as one line of JSON with
+// its Info, so that a listing loads nothing, and then its own stored form.
+type Collection[T Object[Info], Info any] struct {
+	noun string
+	read func(ctx context.Context, team par.Team, r io.Reader, size int64) (T, error)
+}
+
+// The collections.
+var (
+	Graphs = Collection[*graph.Graph, api.GraphInfo]{"graph",
+		func(ctx context.Context, team par.Team, r io.Reader, _ int64) (*graph.Graph, error) {
+			return graph.Read(ctx, team, r)
+		}}
+	Models = Collection[*gnn.Model, api.ModelInfo]{"model",
+		func(ctx context.Context, _ par.Team, r io.Reader, size int64) (*gnn.Model, error) {
+			return gnn.Read(ctx, r, size)
+		}}
+)
+
+// cached is an object that was in the store when last checked.
+type cached[T cache.Value] struct {
+	object  T
+	checked atomic.Pointer[time.Time]
+}
+
+func newCached[T cache.Value](object T) *cached[T] {
+	c := &cached[T]{object: object}
+	c.checked.Store(new(time.Now()))
+	return c
+}
+
+func (c *cached[T]) Bytes() int64 { return c.object.Bytes() }
+
+// due reports true to one caller in each recheckAfter.
+func (c *cached[T]) due() bool {
+	last := c.checked.Load()
+	return time.Since(*last) >= recheckAfter && c.checked.CompareAndSwap(last, new(time.Now()))
+}
+
+func (c Collection[T, Info]) key(id string) string { return c.noun + "s/" + id }
+
+// Put stores object durably and reports whether it is new. One that is there
+// is written again, which repairs it if it was damaged.
+func (c Collection[T, Info]) Put(ctx context.Context, t *Task, object T) (created bool, err error) {
+	e, key := t.engine, c.key(object.ID())
+	info, err := json.Marshal(object.Info())
+	if err != nil {
+		return false, err
+	}
+	err = t.Park(func() error {
+		_, err := e.store.Stat(ctx, key)
+		created = errors.Is(err, store.ErrNotFound)
+		return e.store.Put(ctx, key, func(w io.Writer) error {
+			if _, err := w.Write(append(info, '\n')); err != nil {
+				return err
+			}
+			_, err := object.WriteTo(w)
+			return err
+		})
+	})
+	if err == nil {
+		e.cache.Add(ctx, cache.Key{Owner: object.ID(), Name: c.noun}, newCached(object))
+	}
+	return created, err
+}
+
+// Get returns a stored object.
+func (c Collection[T, Info]) Get(ctx context.Context, t *Task, id string) (object T, err error) {
+	if !graph.IsID(id) {
+		return object, c.explain(t.engine, id, store.ErrNotFound)
+	}
+	e := t.engine
+	lease, err := t.load(ctx, cache.Key{Owner: id, Name: c.noun}, func(ctx context.Context) (cache.Value, error) {
+		return c.fetch(ctx, e, id)
+	})
+	if err != nil {
+		return object, c.explain(e, id, err)
+	}
+	entry := lease.Value.(*cached[T])
+	if entry.due() && errors.Is(t.Park(func() error { return c.recheck(ctx, e, id) }), store.ErrNotFound) {
+		e.cache.RemoveOwner(id)
+		return object, c.explain(e, id, store.ErrNotFound)
+	}
+	return entry.object, nil
+}
+
+// recheck does not wait long: while the store is down, what is cached keeps working.
+func (c Collection[T, Info]) recheck(ctx context.Context, e *Engine, id string) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
+	defer cancel()
+	_, err := e.store.Stat(ctx, c.key(id))
+	return err
+}
+
+func (c Collection[T, Info]) fetch(ctx context.Context, e *Engine, id string) (cache.Value, error) {
+	var object T
+	err := e.store.Get(ctx, c.key(id), func(stored io.Reader, size int64) error {
+		r := bufio.NewReader(stored)
+		info, err := r.ReadBytes('\n')
+		if err != nil {
+			return err
+		}
+		object, err = compute(ctx, e, laneFor(size), func(t *Task) (T, error) {
+			return c.read(ctx, t.Team(), r, size-int64(len(info)))
+		})
+		if errors.Is(err, graph.ErrDamaged) || errors.Is(err, gnn.ErrDamaged) || err == nil && object.ID() != id {
+			return store.ErrDamaged
+		}
+		return err
+	})
+	return newCached(object), err
+}
+
+// Info describes a stored object without loading it.
+func (c Collection[T, Info]) Info(ctx context.Context, e *Engine, id string) (info Info, err error) {
+	enough := errors.New("the rest is not needed")
+	err = store.ErrNotFound
+	if graph.IsID(id) {
+		err = e.store.Get(ctx, c.key(id), func(r io.Reader, _ int64) error {
+			line, err := bufio.NewReader(r).ReadBytes('\n')
+			if err != nil {
+				return err
+			}
+			if json.Unmarshal(line, &info) != nil {
+				return store.ErrDamaged
+			}
+			return enough
+		})
+	}
+	if errors.Is(err, enough) {
+		return info, nil
+	}
+	return info, c.explain(e, id, err)
+}
+
+// List describes up to limit objects whose ids follow after. next is the
+// after of the following page, or empty if there is none.
+func (c Collection[T, Info]) List(ctx context.Context, e *Engine, after string, limit int) (infos []Info, next string, err error) {
+	prefix := c.key("")
+	entries, err := e.store.List(ctx, prefix, prefix+after, limit+1)
+	if err != nil {
+		return nil, "", err
+	}
+	if len(entries) > limit {
+		entries = entries[:limit]
+		next = strings.TrimPrefix(entries[limit-1].Key, prefix)
+	}
+	found := make([]*Info, len(entries))
+	var readers errgroup.Group
+	readers.SetLimit(8)
+	for i, entry := range entries {
+		readers.Go(func() error {
+			info, err := c.Info(ctx, e, strings.TrimPrefix(entry.Key, prefix))
+			if fault.CodeOf(err) == fault.NotFound {
+				return nil
+			}
+			found[i] = &info
+			return err
+		})
+	}
+	err = readers.Wait()
+	for _, info := range found {
+		if info != nil {
+			infos = append(infos, *info)
+		}
+	}
+	return infos, next, err
+}
+
+// Delete removes an object and all that was derived from it. It can be
+// repeated after a failure part way.
+func (c Collection[T, Info]) Delete(ctx context.Context, e *Engine, id string) error {
+	if !graph.IsID(id) {
+		return c.explain(e, id, store.ErrNotFound)
+	}
+	_, missing := e.store.Stat(ctx, c.key(id))
+	if err := e.store.Delete(ctx, c.key(id)); err != nil {
+		return err
+	}
+	e.cache.RemoveOwner(id)
+	if c.noun == Graphs.noun {
+		if err := e.deleteBases(ctx, id); err != nil {
+			return err
+		}
+	}
+	if errors.Is(missing, store.ErrNotFound) {
+		return c.explain(e, id, missing)
+	}
+	return nil
+}
+
+func (c Collection[T, Info]) explain(e *Engine, id string, err error) error {
+	switch {
+	case errors.Is(err, store.ErrNotFound):
+		return fault.New(fault.NotFound, "", "there is no stored %s %s; POST it to /v1/%[1]ss and use the id in the reply", c.noun, fault.Quote(id))
+	case errors.Is(err, store.ErrDamaged):
+		e.config.Log.Error("a stored object is damaged", "key", c.key(id))
+		return fault.New(fault.NotFound, "", "the stored %s %s is damaged; POST it to /v1/%[1]ss again", c.noun, id)
+	}
+	return err
+}

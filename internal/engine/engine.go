@@ -1,0 +1,112 @@
+// Package engine admits work by memory, runs it on the workers, and gives it
+// graphs, models and bases from the cache, the store or one shared solve.
+package engine
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/eigenserve/eigenserve/internal/cache"
+	"github.com/eigenserve/eigenserve/internal/graph"
+	"github.com/eigenserve/eigenserve/internal/memory"
+	"github.com/eigenserve/eigenserve/internal/par"
+	"github.com/eigenserve/eigenserve/internal/sched"
+	"github.com/eigenserve/eigenserve/internal/spectral"
+	"github.com/eigenserve/eigenserve/internal/store"
+)
+
+// memoryPatience is how long work waits for memory before it is refused as busy.
+const memoryPatience = 3 * time.Second
+
+// Config sets up an Engine.
+type Config struct {
+	Store       store.Store
+	Log         *slog.Logger
+	Workers     int
+	Queue       int   // the most requests that wait in one lane
+	Memory      int64 // bytes for the cache and running work together
+	BasisBudget int64 // bytes of bases in the store; 0 stores none
+
+	// Decompose is the full solver; nil means spectral.Decompose.
+	Decompose func(context.Context, par.Team, *graph.Graph, graph.Kind) (*spectral.Basis, error)
+}
+
+// An Engine is safe for concurrent use.
+type Engine struct {
+	config    Config
+	store     store.Store
+	ledger    *memory.Ledger
+	cache     *cache.Cache
+	scheduler *sched.Scheduler
+	metrics   *metrics
+	saves     chan basisToSave
+
+	ctx        context.Context // of the work that no request waits for
+	stop       context.CancelFunc
+	background sync.WaitGroup
+	closing    chan struct{}
+}
+
+// New returns an Engine, which must be closed.
+func New(config Config) *Engine {
+	if config.Decompose == nil {
+		config.Decompose = spectral.Decompose
+	}
+	e := &Engine{
+		config:    config,
+		ledger:    memory.NewLedger(config.Memory, memoryPatience),
+		scheduler: sched.New(config.Workers, config.Queue),
+		saves:     make(chan basisToSave, 16),
+		closing:   make(chan struct{}),
+	}
+	// A quarter stays out of the cache, so that ordinary requests evict nothing.
+	e.cache = cache.New(e.ledger, config.Memory/4*3)
+	e.metrics = newMetrics(e)
+	e.store = countingStore{config.Store, e.metrics.storeErrors}
+	e.ctx, e.stop = context.WithCancel(context.Background())
+	e.background.Go(e.saveBases)
+	return e
+}
+
+// Close writes the bases that wait to be stored, until ctx ends.
+func (e *Engine) Close(ctx context.Context) {
+	defer e.stop()
+	defer context.AfterFunc(ctx, e.stop)()
+	close(e.closing)
+	e.background.Wait()
+}
+
+// Config returns the engine's settings.
+func (e *Engine) Config() Config { return e.config }
+
+// Store returns the engine's store, whose failures count in its metrics.
+func (e *Engine) Store() store.Store { return e.store }
+
+// Admit opens the memory account of one request. The caller closes it.
+func (e *Engine) Admit(ctx context.Context) (context.Context, *memory.Account) {
+	return e.ledger.Open(ctx)
+}
+
+// Run calls work on a worker. ctx comes from Admit, and inputBytes is the size
+// of what work has to read.
+func (e *Engine) Run(ctx context.Context, inputBytes int64, work func(*Task) error) error {
+	return e.run(ctx, laneFor(inputBytes), work)
+}
+
+func laneFor(inputBytes int64) sched.Lane {
+	if inputBytes > 1<<20 {
+		return sched.Bulk
+	}
+	return sched.Quick
+}
+
+func (e *Engine) run(ctx context.Context, lane sched.Lane, work func(*Task) error) error {
+	return e.scheduler.Run(ctx, lane, func(job *sched.Job) error {
+		t := &Task{Job: job, engine: e, ctx: ctx}
+		defer t.release()
+		memory.WaitThrough(ctx, job.Park)
+		return work(t)
+	})
+}

@@ -1,0 +1,79 @@
+package engine
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"github.com/eigenserve/eigenserve/internal/cache"
+	"github.com/eigenserve/eigenserve/internal/memory"
+	"github.com/eigenserve/eigenserve/internal/par"
+	"github.com/eigenserve/eigenserve/internal/sched"
+)
+
+// A Task is work on a worker. What it takes from the cache stays booked until it ends.
+type Task struct {
+	*sched.Job
+	engine *Engine
+	ctx    context.Context
+
+	mu     sync.Mutex
+	leases []*cache.Lease
+	ended  bool
+}
+
+type taskKey struct{}
+
+// hold keeps a lease for the rest of the task, and returns its value.
+func (t *Task) hold(lease *cache.Lease) cache.Value {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.ended || slices.Contains(t.leases, lease) {
+		lease.Release()
+	} else {
+		t.leases = append(t.leases, lease)
+		memory.Uses(t.ctx, lease.Value.Bytes())
+	}
+	return lease.Value
+}
+
+func (t *Task) release() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.ended = true
+	for _, lease := range t.leases {
+		lease.Release()
+	}
+}
+
+// load returns the value of key from the cache, or else from a load that it
+// shares with other tasks. It holds no worker while it waits.
+func (t *Task) load(ctx context.Context, key cache.Key, load func(context.Context) (cache.Value, error)) (*cache.Lease, error) {
+	if loading, ok := ctx.Value(taskKey{}).(*Task); ok {
+		t = loading // A load may use the Source of its first caller, who may have left.
+	}
+	lease := t.engine.cache.Get(key)
+	var err error
+	if lease == nil {
+		err = t.Park(func() (err error) {
+			lease, err = t.engine.cache.Load(ctx, key, load)
+			return err
+		})
+	}
+	if lease != nil {
+		t.hold(lease)
+	}
+	return lease, err
+}
+
+// compute runs build as a task of its own, for a load.
+func compute[V any](ctx context.Context, e *Engine, lane sched.Lane, build func(*Task) (V, error)) (v V, err error) {
+	par.Report(ctx, "queue", 0)
+	err = e.run(ctx, lane, func(t *Task) error {
+		par.Report(ctx, "compute", 0)
+		t.ctx = context.WithValue(ctx, taskKey{}, t)
+		v, err = build(t)
+		return err
+	})
+	return v, err
+}

@@ -1,0 +1,201 @@
+// Package jobs runs operations in the background. A job's state and result
+// are in the store, so any replica can answer for it.
+package jobs
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"io"
+	"log/slog"
+	"net/http"
+	"regexp"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/eigenserve/eigenserve/api"
+	"github.com/eigenserve/eigenserve/internal/fault"
+	"github.com/eigenserve/eigenserve/internal/store"
+)
+
+const (
+	// heartbeat is how often a job's process stores its state and looks for a cancellation.
+	heartbeat = time.Second
+	// silence is how long a job may go without a heartbeat before it counts as dead.
+	silence = 10 * time.Second
+)
+
+// Config sets up a Manager.
+type Config struct {
+	Store store.Store
+	Log   *slog.Logger
+	Limit int           // the most jobs that this process holds at once
+	TTL   time.Duration // how long an ended job is kept
+}
+
+// A Manager starts jobs and answers for those of every process on its store.
+type Manager struct {
+	Config
+	ctx     context.Context
+	stop    context.CancelCauseFunc
+	running sync.WaitGroup
+	sweeper sync.WaitGroup
+
+	mu    sync.Mutex
+	local map[string]*run
+}
+
+// New returns a Manager, which sweeps expired jobs until it is closed.
+func New(config Config) *Manager {
+	m := &Manager{Config: config, local: map[string]*run{}}
+	m.ctx, m.stop = context.WithCancelCause(context.Background())
+	m.sweeper.Go(m.sweepRegularly)
+	return m
+}
+
+// Close lets the jobs run until ctx ends, and then fails those that are left.
+func (m *Manager) Close(ctx context.Context) {
+	stopping := fault.New(fault.Unavailable, "", "the server stopped before the job ended; send it again")
+	defer context.AfterFunc(ctx, func() { m.stop(stopping) })()
+	m.running.Wait()
+	m.stop(stopping)
+	m.sweeper.Wait()
+}
+
+// Active is the number of jobs that this process holds.
+func (m *Manager) Active() int {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return len(m.local)
+}
+
+// Start records a job and runs it. If it returns an error, task is not used.
+func (m *Manager) Start(ctx context.Context, operation string, task Task) (api.Job, error) {
+	now := time.Now().UTC()
+	job := api.Job{ID: strings.ToLower(rand.Text()), Operation: operation, Status: api.JobQueued, Stage: "queue", Created: now, Updated: now}
+	r := &run{manager: m, task: task, job: job, ended: make(chan struct{})}
+	r.ctx, r.cancel = context.WithCancelCause(m.ctx)
+
+	m.mu.Lock()
+	full := len(m.local) >= m.Limit
+	m.local[job.ID] = r
+	m.mu.Unlock()
+	var err error
+	if full {
+		err = fault.New(fault.Busy, "", "%d jobs are already under way; retry shortly", m.Limit)
+	} else {
+		err = m.put(ctx, job)
+	}
+	if err != nil {
+		m.forget(r)
+		return job, err
+	}
+	m.running.Go(r.supervise)
+	return job, nil
+}
+
+// Get returns the state of a job.
+func (m *Manager) Get(ctx context.Context, id string) (api.Job, error) {
+	if r := m.find(id); r != nil {
+		return r.snapshot(), nil
+	}
+	var job api.Job
+	err := store.ErrNotFound
+	if idForm.MatchString(id) {
+		err = m.Store.Get(ctx, key(id, "status"), func(r io.Reader, _ int64) error { return json.UnmarshalRead(r, &job) })
+	}
+	if err == nil && !job.Status.Final() {
+		job, err = m.judge(ctx, job)
+	}
+	if err == nil && job.Status.Final() && time.Now().After(job.Expires) {
+		err = store.ErrNotFound
+	}
+	return job, m.explain(id, err)
+}
+
+// Result hands read what a finished job wrote.
+func (m *Manager) Result(ctx context.Context, id string, read func(r io.Reader, size int64) error) error {
+	return m.explain(id, m.Store.Get(ctx, key(id, "result"), read))
+}
+
+// Cancel stops a job that is under way, and returns its state.
+func (m *Manager) Cancel(ctx context.Context, id string) (api.Job, error) {
+	if r := m.find(id); r != nil {
+		r.cancel(errCancelled)
+		<-r.ended
+		return r.snapshot(), nil
+	}
+	job, err := m.Get(ctx, id)
+	if err != nil || job.Status.Final() {
+		return job, err
+	}
+	return m.end(job, api.JobCancelled, nil), m.Store.Put(ctx, key(id, "cancel"), func(io.Writer) error { return nil })
+}
+
+// judge settles the status of a job that another process last reported as under way.
+func (m *Manager) judge(ctx context.Context, job api.Job) (api.Job, error) {
+	cancelled, err := m.cancelRequested(ctx, job.ID)
+	switch {
+	case cancelled:
+		job = m.end(job, api.JobCancelled, nil)
+	case time.Since(job.Updated) > silence:
+		job = m.end(job, api.JobFailed, &api.Problem{
+			Title: http.StatusText(http.StatusServiceUnavailable), Status: http.StatusServiceUnavailable,
+			Code: fault.Unavailable, Detail: "the server that ran the job has died; send it again",
+		})
+	}
+	return job, err
+}
+
+func (m *Manager) end(job api.Job, status api.JobStatus, problem *api.Problem) api.Job {
+	job.Status, job.Error, job.Expires = status, problem, job.Updated.Add(m.TTL)
+	if status == api.JobDone {
+		job.Stage, job.Progress = "done", 1
+	}
+	return job
+}
+
+func (m *Manager) cancelRequested(ctx context.Context, id string) (bool, error) {
+	_, err := m.Store.Stat(ctx, key(id, "cancel"))
+	if errors.Is(err, store.ErrNotFound) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+func (m *Manager) explain(id string, err error) error {
+	switch {
+	case errors.Is(err, store.ErrNotFound):
+		return fault.New(fault.NotFound, "id", "there is no job %s; jobs are kept for %v after they end", fault.Quote(id), m.TTL)
+	case errors.Is(err, store.ErrDamaged):
+		return fault.New(fault.NotFound, "id", "the stored job %s is damaged; send it again", id)
+	}
+	return err
+}
+
+func (m *Manager) put(ctx context.Context, job api.Job) error {
+	return m.Store.Put(ctx, key(job.ID, "status"), func(w io.Writer) error { return json.MarshalWrite(w, job) })
+}
+
+func (m *Manager) find(id string) *run {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.local[id]
+}
+
+func (m *Manager) forget(r *run) {
+	r.cancel(nil)
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	delete(m.local, r.snapshot().ID)
+}
+
+const prefix = "jobs/"
+
+var idForm = regexp.MustCompile(`^[a-z2-7]{26,64}$`)
+
+// key names one of a job's objects: "status", "result" or "cancel".
+func key(id, object string) string { return prefix + id + "." + object }

@@ -1,0 +1,144 @@
+package jobs
+
+import (
+	"context"
+	"io"
+	"log/slog"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/eigenserve/eigenserve/api"
+	"github.com/eigenserve/eigenserve/internal/fault"
+	"github.com/eigenserve/eigenserve/internal/par"
+	"github.com/eigenserve/eigenserve/internal/store"
+)
+
+// minuteTask reports half way, works for a minute and saves "answer".
+type minuteTask struct {
+	refusals int
+	stopped  chan struct{}
+}
+
+func (m *minuteTask) Run(ctx context.Context, save func(func(io.Writer) error) error) error {
+	if m.refusals--; m.refusals >= 0 {
+		return fault.New(fault.Busy, "", "full")
+	}
+	par.Report(ctx, "solving", 0.5)
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(time.Minute):
+	}
+	return save(func(w io.Writer) error {
+		_, err := io.WriteString(w, "answer")
+		return err
+	})
+}
+
+func (m *minuteTask) Problem(err error) *api.Problem { return &api.Problem{Code: fault.CodeOf(err)} }
+func (m *minuteTask) Close()                         { close(m.stopped) }
+
+// replicas are two managers on one store, the first of which runs a minuteTask.
+type replicas struct {
+	*testing.T
+	owner, other *Manager
+	task         *minuteTask
+	id           string
+}
+
+func withReplicas(t *testing.T, refusals int, scenario func(replicas)) {
+	synctest.Test(t, func(t *testing.T) {
+		s, err := store.Open(t.Context(), "memory")
+		if err != nil {
+			t.Fatal(err)
+		}
+		config := Config{Store: s, Log: slog.New(slog.DiscardHandler), Limit: 1, TTL: time.Hour}
+		r := replicas{T: t, owner: New(config), other: New(config), task: &minuteTask{refusals, make(chan struct{})}}
+		defer r.owner.Close(t.Context())
+		defer r.other.Close(t.Context())
+		job, err := r.owner.Start(t.Context(), "gft", r.task)
+		if err != nil {
+			t.Fatal(err)
+		}
+		r.id = job.ID
+		scenario(r)
+	})
+}
+
+func (r replicas) after(d time.Duration, status api.JobStatus) api.Job {
+	r.Helper()
+	time.Sleep(d)
+	var job api.Job
+	for _, m := range []*Manager{r.owner, r.other} {
+		var err error
+		if job, err = m.Get(r.Context(), r.id); err != nil || job.Status != status {
+			r.Fatalf("job = %+v, %v; want it %s", job, err, status)
+		}
+	}
+	return job
+}
+
+func TestAJobWaitsOutOverloadRunsAndExpires(t *testing.T) {
+	withReplicas(t, 5, func(r replicas) {
+		r.after(2*time.Second, api.JobQueued)
+		if _, err := r.owner.Start(r.Context(), "gft", nil); fault.CodeOf(err) != fault.Busy {
+			r.Errorf("a job past the limit: %v", err)
+		}
+		if job := r.after(30*time.Second, api.JobRunning); job.Stage != "solving" || job.Progress != 0.5 {
+			r.Errorf("running job = %+v", job)
+		}
+		r.after(time.Minute, api.JobDone)
+		var result []byte
+		err := r.other.Result(r.Context(), r.id, func(in io.Reader, _ int64) (err error) {
+			result, err = io.ReadAll(in)
+			return err
+		})
+		if string(result) != "answer" {
+			r.Errorf("result = %q, %v", result, err)
+		}
+
+		time.Sleep(2 * time.Hour)
+		left, _ := r.other.Store.List(r.Context(), "", "", 0)
+		if _, err := r.other.Get(r.Context(), r.id); fault.CodeOf(err) != fault.NotFound || len(left) > 0 {
+			r.Errorf("after expiry: %v, with %v in the store", err, left)
+		}
+	})
+}
+
+func TestEitherReplicaCancels(t *testing.T) {
+	for _, remote := range []bool{false, true} {
+		withReplicas(t, 0, func(r replicas) {
+			m, start := r.owner, time.Now()
+			if remote {
+				m = r.other
+			}
+			if job, err := m.Cancel(r.Context(), r.id); err != nil || job.Status != api.JobCancelled {
+				r.Fatalf("Cancel = %+v, %v", job, err)
+			}
+			if <-r.task.stopped; time.Since(start) > heartbeat {
+				r.Errorf("the work stopped after %v", time.Since(start))
+			}
+			r.after(time.Minute, api.JobCancelled)
+		})
+	}
+}
+
+func TestAJobFailsWithItsProcess(t *testing.T) {
+	withReplicas(t, 0, func(r replicas) {
+		alive := r.after(2*time.Second, api.JobRunning)
+		grace, cancel := context.WithTimeout(r.Context(), time.Second)
+		defer cancel()
+		r.owner.Close(grace)
+		if job := r.after(0, api.JobFailed); job.Error.Code != fault.Unavailable {
+			r.Errorf("after a shutdown: %+v", job.Error)
+		}
+
+		// A killed process leaves only its last heartbeat.
+		if err := r.other.put(r.Context(), alive); err != nil {
+			r.Fatal(err)
+		}
+		r.after(0, api.JobRunning)
+		r.after(silence, api.JobFailed)
+	})
+}

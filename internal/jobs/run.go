@@ -1,0 +1,141 @@
+package jobs
+
+import (
+	"context"
+	"errors"
+	"io"
+	"sync"
+	"time"
+
+	"github.com/eigenserve/eigenserve/api"
+	"github.com/eigenserve/eigenserve/internal/fault"
+	"github.com/eigenserve/eigenserve/internal/par"
+)
+
+// A Task is the work of a job.
+type Task interface {
+	// Run does the work, reports through par.Report and hands its result to
+	// save. It is called again, after a pause, if it fails with fault.Busy.
+	Run(ctx context.Context, save func(write func(io.Writer) error) error) error
+	// Problem describes an error of Run to the caller.
+	Problem(err error) *api.Problem
+	// Close frees the task after its last Run.
+	Close()
+}
+
+var errCancelled = errors.New("the job was cancelled")
+
+// A run is a job of this process.
+type run struct {
+	manager *Manager
+	task    Task
+	ctx     context.Context
+	cancel  context.CancelCauseFunc
+	ended   chan struct{} // closed once the final state is stored
+
+	mu  sync.Mutex
+	job api.Job
+}
+
+// supervise is the only writer of the job's status. It does not wait for a
+// cancelled task, so one that is slow to stop holds up nobody.
+func (r *run) supervise() {
+	defer close(r.ended)
+	defer r.manager.forget(r)
+	outcome := make(chan error, 1)
+	go func() {
+		defer r.task.Close()
+		outcome <- par.Guard(r.work)
+	}()
+	ticker := time.NewTicker(heartbeat)
+	defer ticker.Stop()
+	for {
+		select {
+		case err := <-outcome:
+			r.finish(err)
+			return
+		case <-r.ctx.Done():
+			r.finish(context.Cause(r.ctx))
+			return
+		case <-ticker.C:
+			r.beat()
+		}
+	}
+}
+
+func (r *run) work() error {
+	result := key(r.snapshot().ID, "result")
+	save := func(write func(io.Writer) error) error { return r.manager.Store.Put(r.ctx, result, write) }
+	for {
+		err := r.task.Run(par.WithProgress(r.ctx, r.advance), save)
+		if fault.CodeOf(err) != fault.Busy {
+			return err
+		}
+		r.advance("queue", 0)
+		select {
+		case <-time.After(heartbeat):
+		case <-r.ctx.Done():
+			return context.Cause(r.ctx)
+		}
+	}
+}
+
+func (r *run) advance(stage string, done float64) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.job.Status.Final() {
+		return
+	}
+	r.job.Status, r.job.Stage = api.JobRunning, stage
+	if stage == "queue" {
+		r.job.Status = api.JobQueued
+	}
+	if done > r.job.Progress {
+		r.job.Progress = min(done, 0.99) // A step may end before the job does.
+	}
+}
+
+func (r *run) beat() {
+	job := r.snapshot()
+	cancelled, err := r.manager.cancelRequested(r.ctx, job.ID)
+	if cancelled {
+		r.cancel(errCancelled)
+		return
+	}
+	if err = errors.Join(err, r.manager.put(r.ctx, job)); err != nil && r.ctx.Err() == nil {
+		r.manager.Log.Warn("storing a job's state", "job", job.ID, "error", err)
+	}
+}
+
+func (r *run) finish(err error) {
+	m, job := r.manager, r.snapshot()
+	ctx, cancel := context.WithTimeout(context.Background(), silence)
+	defer cancel()
+	if err != nil && r.ctx.Err() != nil {
+		err = context.Cause(r.ctx)
+	}
+	// Another replica may have told its caller that the job is cancelled.
+	switch cancelled, _ := m.cancelRequested(ctx, job.ID); {
+	case cancelled || errors.Is(err, errCancelled):
+		job = m.end(job, api.JobCancelled, nil)
+	case err != nil:
+		job = m.end(job, api.JobFailed, r.task.Problem(err))
+	default:
+		job = m.end(job, api.JobDone, nil)
+	}
+	if err := m.put(ctx, job); err != nil {
+		m.Log.Error("storing a job's outcome", "job", job.ID, "error", err)
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.job = job
+}
+
+func (r *run) snapshot() api.Job {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if !r.job.Status.Final() {
+		r.job.Updated = time.Now().UTC()
+	}
+	return r.job
+}
