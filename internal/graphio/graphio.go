@@ -1,0 +1,120 @@
+// Package graphio reads graphs as users have them: inline JSON, and the files
+// that the usual tools write. Where a file can mean two things, it is refused
+// with the option that settles it.
+package graphio
+
+import (
+	"bytes"
+	"context"
+	"path/filepath"
+	"strings"
+
+	"github.com/eigenserve/eigenserve/internal/fault"
+	"github.com/eigenserve/eigenserve/internal/graph"
+	"github.com/eigenserve/eigenserve/internal/memory"
+	"github.com/eigenserve/eigenserve/internal/par"
+	"github.com/eigenserve/eigenserve/internal/tensorio"
+)
+
+// A Result is a graph, and how its input was understood.
+type Result struct {
+	Graph  *graph.Graph
+	Format string
+	Weight string // the column or attribute that became the weight, if any did
+	// Unordered marks an inline graph with text ids and no list of nodes, whose
+	// sender cannot be taken to know the order of its rows.
+	Unordered bool
+}
+
+// A reader reads one graph.
+type reader struct {
+	Options
+	ctx    context.Context
+	team   par.Team
+	inline bool
+	result Result
+}
+
+// Read reads a graph, which keeps no part of data. name is that of the file,
+// "-" for a file without one, or "" for an inline JSON object.
+func Read(ctx context.Context, team par.Team, name string, data []byte, o Options) (*Result, error) {
+	r := &reader{Options: o, ctx: ctx, team: team, inline: name == ""}
+	var err error
+	if r.inline {
+		r.result.Format = formatJSON
+		r.result.Graph, err = r.readJSON(data)
+	} else {
+		r.result.Graph, err = r.readFile(name, data)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return &r.result, nil
+}
+
+func (r *reader) readFile(name string, data []byte) (*graph.Graph, error) {
+	name, data, err := tensorio.Unpack(r.ctx, name, data)
+	if err != nil {
+		return nil, err
+	}
+	extension := strings.ToLower(filepath.Ext(name))
+	if err := refuseForeign(extension, data); err != nil {
+		return nil, err
+	}
+	switch {
+	case r.format == formatPoints || r.format == "" && (r.neighbors != 0 || r.sigma != 0) && !opensWith(data, '{'):
+		return r.readPoints(name, data)
+	case tensorio.IsNPY(data) || r.format == formatNPY || r.format == "" && extension == ".npy":
+		return r.readNPY(data)
+	case tensorio.IsNPZ(data) || r.format == formatNPZ || r.format == "" && extension == ".npz":
+		return r.readNPZ(data)
+	}
+	text, err := tensorio.Text(r.ctx, data)
+	if err != nil {
+		return nil, err
+	}
+	if len(bytes.TrimSpace(text)) == 0 && r.numNodes == 0 && r.nodes == nil {
+		return nil, invalid("", "the file is empty; send one with at least one edge")
+	}
+	if at := bytes.IndexByte(text, 0); at >= 0 {
+		return nil, malformed("line %d has a zero byte, so this is not UTF-8 text; save the graph as UTF-8, or as .npy or .npz", lineAt(text, at))
+	}
+	r.result.Format = r.textFormat(extension, text)
+	return textReaders[r.result.Format](r, text)
+}
+
+// reserve books bytes for the rest of the work, or until release is called.
+func (r *reader) reserve(bytes float64) (release func(), err error) {
+	return memory.Reserve(r.ctx, bytes, "reading the graph", "send a smaller one")
+}
+
+func invalid(field, format string, args ...any) error {
+	return fault.New(fault.Invalid, field, format, args...)
+}
+
+func malformed(format string, args ...any) error {
+	return fault.New(fault.Malformed, "", format, args...)
+}
+
+var newline = []byte{'\n'}
+
+func lineAt(text []byte, at int) int { return 1 + bytes.Count(text[:at], newline) }
+
+func opensWith(text []byte, c byte) bool { return byteAt(text, skipSpace(text, 0)) == c }
+
+// byteAt is text[at], or 0 past the end.
+func byteAt(text []byte, at int) byte {
+	if uint(at) < uint(len(text)) {
+		return text[at]
+	}
+	return 0
+}
+
+func isSpace(c byte) bool { return c == ' ' || c == '\n' || c == '\t' || c == '\r' }
+
+func skipSpace(text []byte, at int) int {
+	for uint(at) < uint(len(text)) && text[at] <= ' ' && isSpace(text[at]) {
+		at++
+	}
+	return at
+}
