@@ -1,7 +1,6 @@
 package spectral
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
@@ -11,19 +10,15 @@ import (
 	"github.com/eigenserve/eigenserve/internal/par"
 )
 
-// A run is one group of a part: the pairs from lo to hi.
-type run struct {
-	value        float64
-	part, lo, hi int32
-}
-
 // basisOf returns the k pairs at one end of those in the parts, which it takes
 // over. They are canonical and in order of their components, with null
 // eigenvalues exactly 0. For SplitsEigenspace to be right, the parts include
 // the pair after the k-th if it is of the same eigenspace.
 func basisOf(ctx context.Context, team par.Team, g *graph.Graph, kind graph.Kind, parts []part, k int, end End) (*Basis, error) {
 	all := &storedPairs{graphID: g.ID(), kind: kind, nodes: g.N(), parts: parts}
-	all.interleave()
+	if err := all.interleave(ctx, team, g); err != nil {
+		return nil, err
+	}
 	b := &Basis{all, 0, len(all.values)}
 	if k == b.Len() {
 		return b, nil
@@ -32,7 +27,7 @@ func basisOf(ctx context.Context, team par.Team, g *graph.Graph, kind graph.Kind
 }
 
 // interleave puts the pairs of all parts in one ascending order.
-func (s *storedPairs) interleave() {
+func (s *storedPairs) interleave(ctx context.Context, team par.Team, g *graph.Graph) error {
 	total := 0
 	for _, p := range s.parts {
 		total += len(p.values)
@@ -49,7 +44,9 @@ func (s *storedPairs) interleave() {
 		p.columns, columns, p.values = columns[:len(p.values)], columns[len(p.values):], nil
 	}
 	if len(s.parts) > 1 {
-		s.sortRuns(runs)
+		if err := s.sortRuns(ctx, team, g, runs); err != nil {
+			return err
+		}
 	}
 	s.values = make([]float64, 0, total)
 	for _, r := range runs {
@@ -57,32 +54,7 @@ func (s *storedPairs) interleave() {
 			s.parts[r.part].columns[j], s.values = int32(len(s.values)), append(s.values, r.value)
 		}
 	}
-}
-
-// sortRuns orders groups by eigenvalue, and those that tie by component.
-func (s *storedPairs) sortRuns(runs []run) {
-	slices.SortFunc(runs, func(a, b run) int { return cmp.Or(cmp.Compare(a.value, b.value), cmp.Compare(a.part, b.part)) })
-	lastTie := make([]int, len(s.parts))
-	for tie := 1; len(runs) > 0; tie++ {
-		// A tie takes the value of its most accurate member, and at most one group of a part.
-		best, count := runs[0], 1
-		lastTie[best.part] = tie
-		for ; count < len(runs); count++ {
-			r := runs[count]
-			mine, theirs := s.parts[r.part].tolerance, s.parts[best.part].tolerance
-			if lastTie[r.part] == tie || r.value-best.value > max(mine, theirs) || best.value == 0 && r.value > 0 {
-				break
-			}
-			if lastTie[r.part] = tie; mine < theirs {
-				best = r
-			}
-		}
-		for i := range count {
-			runs[i].value = best.value
-		}
-		slices.SortFunc(runs[:count], func(a, b run) int { return cmp.Compare(a.part, b.part) })
-		runs = runs[count:]
-	}
+	return nil
 }
 
 // compact returns a formed basis that keeps only the pairs in view.

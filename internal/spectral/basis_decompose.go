@@ -3,7 +3,6 @@ package spectral
 import (
 	"cmp"
 	"context"
-	"slices"
 	"unsafe"
 
 	"github.com/eigenserve/eigenserve/internal/dense"
@@ -22,6 +21,8 @@ const (
 
 	// Up to this many nodes, a component's vectors are smaller written out than factored.
 	largestFormedAtOnce = 64
+	// columnsAtOnce bounds the scratch of steps that cannot work in place.
+	columnsAtOnce = 256
 )
 
 // Decompose returns the full basis. Large components stay factored: see Form.
@@ -81,7 +82,7 @@ func componentBytes(n int) float64 {
 
 // factoredScratch bounds the scratch for applying a factored part of n nodes to so many columns.
 func factoredScratch(team par.Team, n, cols int) float64 {
-	return eigen.ScratchBytes(team, n, cols) + 9*float64(n)*float64(min(cols, 256))
+	return eigen.ScratchBytes(team, n, cols) + 9*float64(n)*float64(min(cols, columnsAtOnce))
 }
 
 // DecomposeCost is the rough seconds of one core that Decompose takes.
@@ -142,10 +143,7 @@ func (s *denseSolver) solve(ctx context.Context, team par.Team, component int) (
 		p.values, p.vectors = []float64{0}, dense.From(1, 1, []float64{1})
 		return p, nil
 	}
-	l, null := s.graph.ComponentLaplacian(team, s.kind, component, s.local), make([]float64, len(p.nodes))
-	for i, node := range p.nodes {
-		null[i] = s.null[node]
-	}
+	l := s.graph.ComponentLaplacian(team, s.kind, component, s.local)
 	values, solved, err := eigen.Decompose(par.Portion(ctx, 0, 0.95), team, l)
 	if err != nil {
 		return part{}, err
@@ -153,8 +151,9 @@ func (s *denseSolver) solve(ctx context.Context, team par.Team, component int) (
 	if err := limitValues(values, s.kind); err != nil {
 		return part{}, err
 	}
-	p.values, p.tolerance = values, groupTolerance(s.graph.N(), slices.Max(l.Val))
-	if p.factored, err = newFactored(par.Portion(ctx, 0.95, 1), team, &p, solved, null); err != nil {
+	largest := dense.MaxAbs(l.Val)
+	p.values, p.tolerance = values, groupTolerance(s.graph.N(), largest)
+	if err = s.factor(par.Portion(ctx, 0.95, 1), team, &p, solved, largest); err != nil {
 		return part{}, err
 	}
 	if len(p.nodes) <= largestFormedAtOnce {
@@ -162,6 +161,15 @@ func (s *denseSolver) solve(ctx context.Context, team par.Team, component int) (
 		p.factored = nil
 	}
 	return p, err
+}
+
+// nullOn returns the null vector of the component with the given nodes.
+func (s *denseSolver) nullOn(nodes []int32) []float64 {
+	null := make([]float64, len(nodes))
+	for i, node := range nodes {
+		null[i] = s.null[node]
+	}
+	return null
 }
 
 // limitValues holds ascending eigenvalues to the Laplacian's range.

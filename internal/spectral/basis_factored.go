@@ -1,6 +1,7 @@
 package spectral
 
 import (
+	"cmp"
 	"context"
 	"math"
 
@@ -10,8 +11,8 @@ import (
 	"github.com/eigenserve/eigenserve/internal/par"
 )
 
-// factored holds all of one component's canonical vectors as V·H·R: the
-// solver's vectors, a reflection, and the rotation of the non-null ones.
+// factored holds all of one component's canonical vectors as V·H·W·R: the
+// solver's vectors, a reflection, the clusters' turns, and the rotation of the non-null ones.
 //
 // The solver's first vector is the null vector u only up to rounding over the
 // next eigenvalue, which a weak bridge can make tiny. H = I − hhᵀ takes ±e₀ to
@@ -20,37 +21,58 @@ import (
 type factored struct {
 	solved   *eigen.Vectors
 	mirror   []float64 // h
+	clusters []cluster
 	rotation rotation
 	null     []float64 // u
 }
 
-// newFactored settles the eigenvalues, of which the first is the null one, and finds H and R.
-func newFactored(ctx context.Context, team par.Team, p *part, solved *eigen.Vectors, null []float64) (*factored, error) {
+// factor settles p's eigenvalues, of which the first is the null one, and finds H, W and R.
+// largest is L's largest element.
+func (s *denseSolver) factor(ctx context.Context, team par.Team, p *part, solved *eigen.Vectors, largest float64) error {
+	f := &factored{solved: solved, null: s.nullOn(p.nodes)}
+	p.factored, p.values[0] = f, 0
+	if clusters := findClusters(p.values, 1, closeGap*largest, p.tolerance); len(clusters) > 0 {
+		x, err := f.probe(par.Portion(ctx, 0, 0), team, p.nodes, 0)
+		if x.Return(); err != nil {
+			return err
+		}
+		if err := s.resolve(par.Portion(ctx, 0, 0), team, p, clusters); err != nil {
+			return err
+		}
+		f.clusters = clusters
+	}
 	n, ends := len(p.nodes), groupEnds(p.values[1:], p.tolerance)
 	settleValues(p.values[1:], ends, p.tolerance)
-	p.values[0] = 0
-	probes := largestGroup(ends)
 	release, err := reserveProbing(ctx, team, n, ends)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer release()
-
-	x := dense.Borrow[float64](n, probes+1)
+	x, err := f.probe(ctx, team, p.nodes, largestGroup(ends))
 	defer x.Return()
-	coefficients := x.View(0, 0, n, probes)
-	fillProbes(team, p.nodes, coefficients)
-	x.View(0, probes, n, 1).CopyFrom(dense.From(n, 1, null))
-	if err := solved.Apply(ctx, team, dense.Transposed, x); err != nil {
-		return nil, err
+	if err == nil {
+		f.rotation, err = newRotation(ctx, team, ends, x.View(1, 0, n-1, x.Cols-1))
 	}
-	h := x.View(0, probes, n, 1).Clone().Data
-	f := &factored{solved: solved, mirror: h, null: null}
-	h[0] += math.Copysign(dense.Norm(h), h[0])
-	dense.Scale(math.Sqrt2/dense.Norm(h), h, h)
-	f.reflect(team, coefficients)
-	f.rotation, err = newRotation(ctx, team, ends, coefficients.View(1, 0, n-1, probes))
-	return f, err
+	return err
+}
+
+// probe returns a borrowed matrix with (VHW)ᵀ times so many probes, and a spare
+// column. The first call finds H in the same pass over V.
+func (f *factored) probe(ctx context.Context, team par.Team, nodes []int32, probes int) (dense.Matrix[float64], error) {
+	n := len(nodes)
+	x := dense.Borrow[float64](n, probes+1)
+	fillProbes(team, nodes, x)
+	x.View(0, probes, n, 1).CopyFrom(dense.From(n, 1, f.null))
+	if err := f.solved.Apply(ctx, team, dense.Transposed, x); err != nil {
+		return x, err
+	}
+	if f.mirror == nil {
+		h := x.View(0, probes, n, 1).Clone().Data
+		h[0] += math.Copysign(dense.Norm(h), h[0])
+		dense.Scale(math.Sqrt2/dense.Norm(h), h, h)
+		f.mirror = h
+	}
+	return x, f.rotate(ctx, team, dense.Transposed, x)
 }
 
 // reserveProbing books what repeated eigenvalues add to the peak. It is known only once they are.
@@ -82,16 +104,23 @@ func (f *factored) reflect(team par.Team, x dense.Matrix[float64]) {
 	dense.Gemm(team, dense.Plain, dense.Plain, -1, h, products, 1, x)
 }
 
-// rotate overwrites x with H·R·x, or with RᵀH·x.
+// rotate overwrites x with H·W·R·x, or with RᵀWᵀH·x.
 func (f *factored) rotate(ctx context.Context, team par.Team, op dense.Op, x dense.Matrix[float64]) error {
+	turn := func() {
+		for i := range f.clusters {
+			f.clusters[i].apply(ctx, team, op, x)
+		}
+	}
 	if op == dense.Transposed {
 		f.reflect(team, x)
+		turn()
 	}
 	err := f.rotation.apply(ctx, team, op, x.View(1, 0, x.Rows-1, x.Cols))
 	if op == dense.Plain {
+		turn()
 		f.reflect(team, x)
 	}
-	return err
+	return cmp.Or(err, context.Cause(ctx))
 }
 
 // transform overwrites x with Uᵀ·x. The null coefficients come from u itself.

@@ -45,7 +45,7 @@ func (b *Basis) WriteTo(w io.Writer) (int64, error) {
 // of g. Anything else gives an error that wraps codec.ErrDamaged.
 func ReadBasis(ctx context.Context, r io.Reader, g *graph.Graph) (*Basis, error) {
 	r = bufio.NewReaderSize(contextReader{ctx, r}, 64<<10)
-	size, limit := 0, int(min(2*DecomposeBytes(g), math.MaxInt/2))
+	size, limit := 0, int(min(3*DecomposeBytes(g), math.MaxInt/2))
 	if err := codec.Read(r, math.MaxInt64, func(c *codec.Codec) { size = basisHeader(c, g.ID(), 0, limit) }); err != nil {
 		return nil, err
 	}
@@ -111,6 +111,14 @@ func (p *part) layout(c *codec.Codec, stored int) {
 	p.factored.solved.Layout(c, n)
 	c.Floats(&p.factored.mirror, n)
 	c.Floats(&p.factored.null, n)
+	codec.List(c, &p.factored.clusters, c.Int(len(p.factored.clusters), 0, n/2), func(_ int, resolved *cluster) {
+		first := c.Int(resolved.first, 0, n)
+		size := c.Int(resolved.size, 2, n-first)
+		if c.Reading() {
+			resolved.first, resolved.size = first, size
+		}
+		c.Matrix(&resolved.turn, size, size)
+	})
 	p.factored.rotation.layout(c, n-1)
 }
 

@@ -116,6 +116,7 @@ func TestReservationsAreHonest(t *testing.T) {
 	for name, edges := range map[string]numtest.Edges{
 		"direct": numtest.RandomGraph(1, 700, 7000), "two stages": numtest.RandomGraph(1, 1100, 11_000),
 		"hypercube": numtest.Hypercube(10), "star": numtest.Star(900),
+		"clusters": reweighted(numtest.Hypercube(10), 1, 1e-10),
 	} {
 		g, x, team := graphtest.Build(t, edges), numtest.Random[float64](1, edges.N, 1), par.NewTeam(2)
 		matrix := 8 * float64(edges.N*edges.N)

@@ -57,7 +57,7 @@ func groupTolerance(n int, maxDiagonal float64) float64 {
 // groupEnds splits ascending non-null eigenvalues into groups, and returns the
 // index at which each ends. A gap above the tolerance always ends a group. A
 // run that is wider than the tolerance is cut at gaps above half of it, then a
-// quarter, and so on: fixed thresholds, which rounding seldom carries a gap across.
+// quarter, and so on. Close values were resolved, so rounding carries no gap across these.
 func groupEnds(values []float64, tolerance float64) []int {
 	ends := make([]int, 0, len(values))
 	var cut func(lo, hi int, gap float64)
@@ -78,11 +78,15 @@ func groupEnds(values []float64, tolerance float64) []int {
 	return ends
 }
 
-// settleValues replaces each group's eigenvalues with their mean. They are not
-// null, so one that rounding has taken to zero or below is lifted to a positive
-// value far under the tolerance.
+// leastValue is the smallest eigenvalue that is reported for a vector that is
+// not null. It lies far under the tolerance, and far above the error of a resolved value.
+func leastValue(tolerance float64) float64 {
+	return max(tolerance*0x1p-20, math.SmallestNonzeroFloat64)
+}
+
+// settleValues replaces each group's eigenvalues, which are not null, with their mean.
 func settleValues(values []float64, ends []int, tolerance float64) {
-	lo, least := 0, max(tolerance*0x1p-60, math.SmallestNonzeroFloat64)
+	lo, least := 0, leastValue(tolerance)
 	for _, hi := range ends {
 		group, excess := values[lo:hi], 0.0
 		for _, value := range group {

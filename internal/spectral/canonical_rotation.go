@@ -80,7 +80,7 @@ func (r *rotation) apply(ctx context.Context, team par.Team, op dense.Op, x dens
 // apply overwrites the group's rows x with its block of R, or of Rᵀ, times x.
 func (g *groupRotation) apply(ctx context.Context, team par.Team, op dense.Op, x dense.Matrix[float64]) error {
 	const mostScratch = 1 << 18
-	width := max(256, mostScratch/g.size&^31)
+	width := max(columnsAtOnce, mostScratch/g.size&^31)
 	for lo := 0; lo < x.Cols && ctx.Err() == nil; lo += width {
 		columns := x.View(0, lo, g.size, min(width, x.Cols-lo))
 		byProbe := dense.Borrow[float64](g.size, columns.Cols)

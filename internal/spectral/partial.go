@@ -164,6 +164,9 @@ func (s *partialSolver) solveSparse(ctx context.Context, team par.Team, componen
 	if s.end == Smallest {
 		null = 1
 	}
+	if err := s.dense.resolveWritten(ctx, team, &p, null, diagonal*op.Scale); err != nil {
+		return part{}, err
+	}
 	return p, canonicalize(ctx, team, p.nodes, p.values[null:], p.vectors.View(0, null, len(p.nodes), len(p.values)-null), p.tolerance)
 }
 

@@ -244,5 +244,5 @@ func TestPartialInLittleMemory(t *testing.T) {
 	ctx, account := memory.NewLedger(8<<20, 0).Open(t.Context())
 	b := succeeds(DecomposePartial(ctx, par.Serial, NewSource(g, graph.Normalized, par.Serial), 12, Smallest))
 	numtest.AtMost(t, "difference of the vectors", numtest.MaxDiff(succeeds(b.Vectors(ctx, par.Serial)).Data, want.Data), 1e-9)
-	numtest.AtMost(t, "bytes still booked", float64(account.Withdraw(math.MaxInt64)), 4*float64(b.Bytes()))
+	numtest.AtMost(t, "bytes still booked", float64(account.Held()), 4*float64(b.Bytes()))
 }

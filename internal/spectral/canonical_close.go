@@ -1,0 +1,232 @@
+package spectral
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"github.com/eigenserve/eigenserve/internal/dense"
+	"github.com/eigenserve/eigenserve/internal/eigen"
+	"github.com/eigenserve/eigenserve/internal/memory"
+	"github.com/eigenserve/eigenserve/internal/par"
+	"github.com/eigenserve/eigenserve/internal/sparse"
+)
+
+// Rounding turns two eigenvectors by about ε‖L‖ over the gap between their
+// eigenvalues, and can carry a gap across the tolerance that forms the groups.
+// Both differ between CPUs. But the space V of a whole cluster of close
+// eigenvalues is accurate, and Vᵀ(L − σ)V, computed in extra precision, is so
+// small that its own rounding does not matter. Its eigenpairs resolve the cluster.
+
+// Eigenvalues are close if they differ by no more than this part of L's largest element.
+const (
+	closeGap = 0x1p-23
+	// A Krylov method's own error would outweigh the gain at wider gaps.
+	closeGapOfPartial = 0x1p-30
+)
+
+// A cluster is a run of close eigenvalues, whose vectors V resolve to V·turn.
+type cluster struct {
+	first, size int
+	turn        dense.Matrix[float64]
+}
+
+// findClusters returns the runs in values[first:] that are not plainly one eigenspace.
+func findClusters(values []float64, first int, gap, tolerance float64) (clusters []cluster) {
+	for end := first + 1; end <= len(values); end++ {
+		if end < len(values) && values[end]-values[end-1] <= gap {
+			continue
+		}
+		if values[end-1]-values[first] > tolerance/4 {
+			clusters = append(clusters, cluster{first: first, size: end - first})
+		}
+		first = end
+	}
+	return clusters
+}
+
+// resolve finds the clusters' turns, whose bytes stay reserved, and corrects their eigenvalues in p.
+func (s *denseSolver) resolve(ctx context.Context, team par.Team, p *part, clusters []cluster) error {
+	shifts := make([]float64, len(clusters))
+	for i, c := range clusters {
+		shifts[i] = p.values[c.first]
+	}
+	err := s.project(ctx, team, p, clusters, shifts, func(i int, projected dense.Matrix[float64], exponent int) error {
+		offsets, turn, err := eigen.Symmetric(ctx, team, projected)
+		for j, offset := range offsets {
+			p.values[clusters[i].first+j] = shifts[i] + math.Ldexp(offset, exponent)
+		}
+		clusters[i].turn = turn
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return limitValues(p.values, s.kind)
+}
+
+// resolveWritten resolves the close pairs, from the first on, of a part whose vectors are written out.
+func (s *denseSolver) resolveWritten(ctx context.Context, team par.Team, p *part, first int, largest float64) error {
+	clusters := findClusters(p.values, first, closeGapOfPartial*largest, p.tolerance)
+	if len(clusters) == 0 {
+		return nil
+	}
+	if err := s.resolve(ctx, team, p, clusters); err != nil {
+		return err
+	}
+	for _, c := range clusters {
+		team.For(len(p.nodes), 192, func(_, lo, hi int) {
+			if ctx.Err() != nil {
+				return
+			}
+			old, rows := dense.Borrow[float64](hi-lo, c.size), p.vectors.View(lo, c.first, hi-lo, c.size)
+			defer old.Return()
+			old.CopyFrom(rows)
+			dense.Gemm(par.Serial, dense.Plain, dense.Plain, 1, old, c.turn, 0, rows)
+		})
+	}
+	return context.Cause(ctx)
+}
+
+// apply overwrites the cluster's rows of x with the turn, or its transpose, times them.
+func (c *cluster) apply(ctx context.Context, team par.Team, op dense.Op, x dense.Matrix[float64]) {
+	for lo := 0; lo < x.Cols && ctx.Err() == nil; lo += columnsAtOnce {
+		rows := x.View(c.first, lo, c.size, min(columnsAtOnce, x.Cols-lo))
+		old := dense.Borrow[float64](rows.Rows, rows.Cols)
+		old.CopyFrom(rows)
+		dense.Gemm(team, op, dense.Plain, 1, c.turn, old, 0, rows)
+		old.Return()
+	}
+}
+
+// project calls use with 2^−exponent·Vᵀ(L − shift)V for each cluster's vectors V
+// and its shift. Only the lower triangle is set.
+func (s *denseSolver) project(ctx context.Context, team par.Team, p *part, clusters []cluster, shifts []float64,
+	use func(i int, projected dense.Matrix[float64], exponent int) error,
+) error {
+	total, largest := 0, 0
+	for _, c := range clusters {
+		total, largest = total+c.size, max(largest, c.size)
+	}
+	n, most := len(p.nodes), min(total, max(largest, columnsAtOnce))
+	bytes := 2*s.graph.ComponentLaplacianBytes(p.component) + 9*float64(n)*float64(most+3*min(largest, productColumns)) + 9*float64(largest*largest)
+	if p.factored != nil {
+		bytes += factoredScratch(team, n, min(most, columnsAtOnce))
+	}
+	release, err := memory.Reserve(ctx, bytes, "resolving close eigenvalues", insteadOfDecomposing)
+	if err != nil {
+		return err
+	}
+	defer release()
+	l, storage := splitMatrix(s.graph.ComponentLaplacian(team, s.kind, p.component, s.local)), dense.Borrow[float64](n, most)
+	defer storage.Return()
+	for i := 0; i < len(clusters); {
+		var columns []int
+		for _, c := range clusters[i:] {
+			if len(columns)+c.size > most {
+				break
+			}
+			for j := range c.size {
+				columns = append(columns, c.first+j)
+			}
+		}
+		if err := p.selectVectors(ctx, team, storage.View(0, 0, n, len(columns)), columns); err != nil {
+			return err
+		}
+		for left := 0; left < len(columns); left, i = left+clusters[i].size, i+1 {
+			projected, err := l.project(ctx, team, storage.View(0, left, n, clusters[i].size), shifts[i])
+			if err == nil {
+				err = use(i, projected, l.exponent)
+			}
+			if projected.Return(); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// selectVectors sets dst to the given columns of p's vectors.
+func (p *part) selectVectors(ctx context.Context, team par.Team, dst dense.Matrix[float64], columns []int) error {
+	for i := range dst.Rows {
+		if p.factored != nil {
+			clear(dst.Row(i))
+			continue
+		}
+		for j, column := range columns {
+			dst.Set(i, j, p.vectors.At(i, column))
+		}
+	}
+	for lo := 0; p.factored != nil && lo < len(columns); lo += columnsAtOnce {
+		some := dst.View(0, lo, dst.Rows, min(columnsAtOnce, len(columns)-lo))
+		for j := range some.Cols {
+			some.Set(columns[lo+j], j, 1)
+		}
+		if err := p.factored.inverse(ctx, team, some); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// A splitLaplacian is L = 2^exponent·(high + low), where high has elements up
+// to 1 on a coarse grid. Its product with a unit vector on that grid has no
+// rounding at all, and the other terms are 2⁻²⁵ of the size.
+type splitLaplacian struct {
+	high, low *sparse.CSR[float64]
+	exponent  int
+}
+
+// productColumns is the number of vectors that are split at once.
+const productColumns = 32
+
+// coarse rounds x to a multiple of 2⁻²⁴.
+func coarse(x float64) float64 {
+	const grid = 0x1.8p28
+	return (x + grid) - grid
+}
+
+// splitMatrix takes over l.
+func splitMatrix(l *sparse.CSR[float64]) splitLaplacian {
+	low := *l
+	low.Val = slices.Clone(l.Val)
+	_, exponent := math.Frexp(dense.MaxAbs(l.Val))
+	for i, value := range l.Val {
+		value = math.Ldexp(value, -exponent)
+		l.Val[i], low.Val[i] = coarse(value), value-coarse(value)
+	}
+	return splitLaplacian{l, &low, exponent}
+}
+
+// project returns the lower triangle of 2^−exponent·Vᵀ(L − shift)V as a borrowed matrix.
+func (l splitLaplacian) project(ctx context.Context, team par.Team, v dense.Matrix[float64], shift float64) (dense.Matrix[float64], error) {
+	shift = math.Ldexp(shift, -l.exponent)
+	n, projected := v.Rows, dense.Borrow[float64](v.Cols, v.Cols)
+	scratch := dense.Borrow[float64](3*n, min(v.Cols, productColumns))
+	defer scratch.Return()
+	for lo := 0; lo < v.Cols; lo += productColumns {
+		cols := min(productColumns, v.Cols-lo)
+		x, high, low, r := v.View(0, lo, n, cols), scratch.View(0, 0, n, cols), scratch.View(n, 0, n, cols), scratch.View(2*n, 0, n, cols)
+		for i := range n {
+			for j, value := range x.Row(i) {
+				high.Set(i, j, coarse(value))
+				low.Set(i, j, value-coarse(value))
+			}
+		}
+		sum := [2]sparse.Addend[float64]{{Gain: 1, Matrix: r}}
+		for _, term := range []struct {
+			*sparse.CSR[float64]
+			sparse.Step[float64]
+		}{
+			{l.high, sparse.Step[float64]{Dst: r, X: high, Product: 1, Shift: -coarse(shift)}},
+			{l.high, sparse.Step[float64]{Dst: r, X: low, Product: 1, Shift: -coarse(shift), Add: sum}},
+			{l.low, sparse.Step[float64]{Dst: r, X: x, Product: 1, Shift: coarse(shift) - shift, Add: sum}},
+		} {
+			if err := term.Apply(ctx, team, term.Step); err != nil {
+				return projected, err
+			}
+		}
+		dense.Gemm(team, dense.Transposed, dense.Plain, 1, v.View(0, lo, n, v.Cols-lo), r, 0, projected.View(lo, lo, v.Cols-lo, cols))
+	}
+	return projected, nil
+}

@@ -1,0 +1,132 @@
+package spectral
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/eigenserve/eigenserve/internal/dense"
+	"github.com/eigenserve/eigenserve/internal/graph"
+	"github.com/eigenserve/eigenserve/internal/graph/graphtest"
+	"github.com/eigenserve/eigenserve/internal/kernel"
+	"github.com/eigenserve/eigenserve/internal/numtest"
+	"github.com/eigenserve/eigenserve/internal/par"
+)
+
+// nearCopies has components whose eigenvalues differ by about the tolerance of a tie.
+func nearCopies(e numtest.Edges, copies int, decades float64) numtest.Edges {
+	all := make([]numtest.Edges, copies)
+	for i := range all {
+		all[i] = reweighted(e, uint64(i), decades)
+	}
+	return numtest.Union(all...)
+}
+
+// caterpillar is a path with equal twigs at random places. A twig's mode decays
+// along the path, so the twigs' eigenvalues differ on every scale.
+func caterpillar(spine, twigs int) numtest.Edges {
+	rng, e := rand.New(rand.NewPCG(1, 2)), numtest.Path(spine)
+	for range twigs {
+		at := rng.IntN(spine)
+		for range 3 {
+			e.N++
+			e.Add(at, e.N-1, 1)
+		}
+	}
+	return e
+}
+
+// closeSpectra have eigenvalues that are nearly equal, or tiny but not null.
+func closeSpectra() map[string]numtest.Edges {
+	return map[string]numtest.Edges{
+		"torus, 1e-13 off":    reweighted(numtest.Torus(12, 12), 1, 1e-13),
+		"torus, 1e-11 off":    reweighted(numtest.Torus(12, 12), 1, 1e-11),
+		"hypercube, off":      reweighted(numtest.Hypercube(7), 1, 1e-12),
+		"small cube, off":     reweighted(numtest.Hypercube(4), 1, 1e-12),
+		"complete, off":       reweighted(numtest.Complete(120), 1, 1e-11),
+		"caterpillar":         caterpillar(200, 12),
+		"bridges of 1e-9":     bridged(numtest.Complete(4), 25, 1e-9),
+		"bridges of 1e-12":    bridged(numtest.Complete(4), 25, 1e-12),
+		"bridges of 1e-150":   bridged(numtest.Complete(4), 25, 1e-150),
+		"graded":              reweighted(numtest.RandomGraph(1, 200, 400), 1, 10),
+		"graded path":         reweighted(numtest.Path(150), 2, 10),
+		"mixed":               reweighted(numtest.RandomGraph(1, 130, 500), 1, 150),
+		"small near copies":   nearCopies(numtest.Path(6), 150, 1e-12),
+		"large near copies":   nearCopies(numtest.Path(70), 6, 1e-12),
+		"faint beside bridge": numtest.Union(bridged(numtest.Cycle(5), 2, 1e-18), reweighted(numtest.Path(30), 1, 2).Scaled(1e-17)),
+	}
+}
+
+// disagreement is the largest error of a signal that is transformed with one
+// kernel set and thread count, and transformed back with each other one.
+func disagreement(t *testing.T, g *graph.Graph, kind graph.Kind) (worst float64) {
+	var c dense.Matrix[float64]
+	x := numtest.Random[float64](1, g.N(), 2)
+	for i, set := range kernel.Available() {
+		restore, team := kernel.Use(set), par.NewTeam(i+1)
+		b := succeeds(Decompose(t.Context(), team, g, kind))
+		if i == 0 {
+			c = succeeds(b.Transform(t.Context(), team, x))
+			b = succeeds(b.Form(t.Context(), team))
+		}
+		worst = math.Max(worst, numtest.MaxDiff(succeeds(b.Inverse(t.Context(), team, c)).Data, x.Data))
+		restore()
+	}
+	return worst
+}
+
+func TestCloseEigenvaluesGiveOneBasisOnEveryKernelSet(t *testing.T) {
+	for name, edges := range closeSpectra() {
+		for _, kind := range bothLaplacians {
+			g := graphtest.Build(t, edges)
+			numtest.AtMost(t, name+", "+kind.String(), disagreement(t, g, kind), 1e-7)
+			checkFullBasis(t, par.Serial, g, kind)
+		}
+	}
+}
+
+func TestRandomWeightsGiveOneBasisOnEveryKernelSet(t *testing.T) {
+	shapes := []numtest.Edges{numtest.Torus(9, 9), numtest.Hypercube(5), numtest.Tree(90, 3), numtest.Complete(70), numtest.RandomGraph(1, 100, 140)}
+	rapid.Check(t, func(r *rapid.T) {
+		decades := rapid.SampledFrom([]float64{1e-14, 1e-13, 1e-12, 1e-11, 1e-9, 1e-7, 4, 8, 30}).Draw(r, "decades")
+		edges := reweighted(shapes[rapid.IntRange(0, len(shapes)-1).Draw(r, "shape")], rapid.Uint64().Draw(r, "seed"), decades)
+		if worst := disagreement(t, graphtest.Build(t, edges), rapid.SampledFrom(bothLaplacians).Draw(r, "kind")); !(worst <= 1e-6) {
+			r.Fatalf("the signal came back %.2g off", worst)
+		}
+	})
+}
+
+// The second component is the first, scaled so that one eigenvalue falls by just the tolerance of a tie.
+func TestTiesAtTheToleranceGoOneWayOnEveryKernelSet(t *testing.T) {
+	for _, n := range []int{40, 70} {
+		edges := reweighted(numtest.Cycle(n), 1, 0.3)
+		g := graphtest.Build(t, edges)
+		tolerance := groupTolerance(2*n, slices.Max(g.Degrees()))
+		for _, value := range succeeds(Decompose(t.Context(), par.Serial, g, graph.Combinatorial)).Values()[n-25:] {
+			pair := graphtest.Build(t, numtest.Union(edges, edges.Scaled(1-tolerance/value)))
+			numtest.AtMost(t, "error of the signal", disagreement(t, pair, graph.Combinatorial), 1e-7)
+		}
+	}
+}
+
+// Joined by faint bridges, rigid blocks have the spectrum of a path, on the bridges' scale.
+func TestTinyEigenvaluesAreAccurate(t *testing.T) {
+	const blocks, weight = 25, 0x1p-30
+	g := graphtest.Build(t, bridged(numtest.Complete(4), blocks, weight))
+	for j, got := range succeeds(Decompose(t.Context(), par.Serial, g, graph.Combinatorial)).Values()[:blocks] {
+		want := weight * math.Pow(math.Sin(math.Pi*float64(j)/(2*blocks)), 2)
+		numtest.AtMost(t, "error of an eigenvalue", math.Abs(got-want), 1e-8*want)
+	}
+}
+
+func TestPartialBasisResolvesFaintBridgesAsTheFullOneDoes(t *testing.T) {
+	for _, weight := range []float64{1e-8, 1e-10} {
+		g := graphtest.Build(t, bridged(numtest.Hypercube(6), 8, weight))
+		want := succeeds(succeeds(Decompose(t.Context(), par.Serial, g, graph.Combinatorial)).Truncate(8, Smallest).Vectors(t.Context(), par.Serial))
+		_, got := checkedPartial(t, g, graph.Combinatorial, 8, Smallest)
+		numtest.AtMost(t, "difference of the vectors", numtest.MaxDiff(got.Data, want.Data), 1e-8)
+	}
+}
