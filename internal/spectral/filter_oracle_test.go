@@ -40,9 +40,30 @@ func newFilterOracle(t testing.TB, e numtest.Edges, kind graph.Kind) *filterOrac
 		t.Fatal("the oracle did not converge")
 	}
 	o.values = solved.Values(nil)
-	clear(o.values[:o.graph.Components().Count])
 	solved.VectorsTo(&o.vectors)
+	o.fixNullSpace()
 	return o
+}
+
+// fixNullSpace puts in the exact null pairs. The solver's lean toward the next
+// ones by rounding over the gap, which a steep filter would show.
+func (o *filterOracle) fixNullSpace() {
+	components, n := o.graph.Components(), o.graph.N()
+	for c := range components.Count {
+		null := mat.NewVecDense(n, nil)
+		for _, node := range components.Members(c) {
+			if null.SetVec(int(node), 1); o.kind == graph.Normalized && o.graph.Degrees()[node] > 0 {
+				null.SetVec(int(node), math.Sqrt(o.graph.Degrees()[node]))
+			}
+		}
+		null.ScaleVec(1/null.Norm(2), null)
+		o.values[c] = 0
+		o.vectors.SetCol(c, null.RawVector().Data)
+		for j := components.Count; j < n; j++ {
+			other := o.vectors.ColView(j).(*mat.VecDense)
+			other.AddScaledVec(other, -mat.Dot(other, null), null)
+		}
+	}
 }
 
 func (o *filterOracle) source() spectral.Source {
