@@ -1,0 +1,50 @@
+// Command server runs Eigenserve.
+package main
+
+import (
+	"context"
+	"log/slog"
+	"os"
+	"os/signal"
+	"runtime"
+	"runtime/debug"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+)
+
+// version is set by the linker for a release.
+var version = "dev"
+
+func main() {
+	var f flags
+	command := kong.Parse(&f, kong.Name("eigenserve"), kong.Description("Spectral graph processing and spectral GNNs over HTTP."),
+		kong.DefaultEnvars("EIGENSERVE"), kong.Vars{"version": "eigenserve " + version})
+	if f.Probe {
+		command.FatalIfErrorf(probe(&f))
+		return
+	}
+	command.FatalIfErrorf(f.complete())
+	defer runtime.KeepAlive(tuneRuntime(&f))
+
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // A second signal ends the process at once.
+	log := slog.New(slog.NewJSONHandler(os.Stderr, &slog.HandlerOptions{Level: f.LogLevel}))
+	command.FatalIfErrorf(serve(ctx, &f, log))
+}
+
+// tuneRuntime fits the Go runtime to the flags, and returns what must stay alive.
+func tuneRuntime(f *flags) []byte {
+	// With every worker computing, a spare thread still sees the network at once.
+	runtime.GOMAXPROCS(f.Workers + 2)
+
+	// Untouched, so never resident: it spaces collections out while the heap is
+	// small, which keeps buffer pools warm.
+	ballast := make([]byte, min(f.Memory/8, 128<<20))
+
+	// The ledger counts live bytes only; this has garbage collected before it adds much to them.
+	if os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(int64(f.Memory+f.Memory/32+16<<20) + int64(len(ballast)))
+	}
+	return ballast
+}

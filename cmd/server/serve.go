@@ -1,0 +1,108 @@
+package main
+
+import (
+	"context"
+	"crypto/tls"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"time"
+
+	"github.com/eigenserve/eigenserve/internal/engine"
+	"github.com/eigenserve/eigenserve/internal/handlers"
+	"github.com/eigenserve/eigenserve/internal/jobs"
+	"github.com/eigenserve/eigenserve/internal/kernel"
+	"github.com/eigenserve/eigenserve/internal/memory"
+	"github.com/eigenserve/eigenserve/internal/store"
+)
+
+// serve answers requests until ctx ends, and then drains.
+func serve(ctx context.Context, f *flags, log *slog.Logger) error {
+	keys, err := f.keys()
+	if err != nil {
+		return err
+	}
+	listener, url, err := listen(f)
+	if err != nil {
+		return err
+	}
+	defer listener.Close()
+	objects, err := store.Open(ctx, f.Store)
+	if err != nil {
+		return fmt.Errorf("--store: %w", err)
+	}
+
+	e := engine.New(engine.Config{Store: objects, Log: log, Workers: f.Workers, Queue: f.Queue, Memory: int64(f.Memory), BasisBudget: int64(f.BasisBudget)})
+	handler := handlers.New(handlers.Config{
+		Engine: e, Jobs: jobs.New(jobs.Config{Store: e.Store(), Log: log, Limit: f.Queue, TTL: f.JobTTL}),
+		Log: log, Version: version, Keys: keys,
+		CheckHost:    listener.Addr().(*net.TCPAddr).IP.IsLoopback() || len(f.AllowedHosts) > 0,
+		AllowedHosts: f.AllowedHosts, MaxBody: int64(f.MaxBody), ClientTimeout: f.ClientTimeout,
+	})
+	server := &http.Server{
+		Handler: handler, ReadHeaderTimeout: f.ClientTimeout, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
+		ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn),
+	}
+	failed := make(chan error, 1)
+	go func() { failed <- server.Serve(listener) }()
+	log.Info("listening", "url", url, "version", version, "kernels", kernel.Active(), "workers", f.Workers,
+		"memory", memory.Format(float64(f.Memory)), "store", f.Store)
+
+	select {
+	case err := <-failed:
+		return err
+	case <-ctx.Done():
+		drain(f, log, server, handler)
+		return nil
+	}
+}
+
+func listen(f *flags) (listener net.Listener, url string, err error) {
+	address, err := f.address()
+	if err != nil {
+		return nil, "", err
+	}
+	var secure *tls.Config
+	if f.TLSCert != "" {
+		certificate, err := tls.LoadX509KeyPair(f.TLSCert, f.TLSKey)
+		if err != nil {
+			return nil, "", fmt.Errorf("--tls-cert and --tls-key: %w", err)
+		}
+		secure = &tls.Config{Certificates: []tls.Certificate{certificate}}
+	}
+	if listener, err = net.ListenTCP("tcp", address); err != nil {
+		return nil, "", fmt.Errorf("%w; choose another address with --listen", err)
+	}
+	if secure != nil {
+		return tls.NewListener(listener, secure), "https://" + listener.Addr().String(), nil
+	}
+	return listener, "http://" + listener.Addr().String(), nil
+}
+
+// drain lets accepted work finish. It returns soon after the grace period, whatever still runs.
+func drain(f *flags, log *slog.Logger, server *http.Server, handler *handlers.Server) {
+	log.Info("stopping", "delay", f.DrainDelay.String(), "grace", f.Grace.String())
+	handler.Drain()
+	time.Sleep(f.DrainDelay)
+
+	// Jobs are failed a little early, so that they can still record it.
+	const lastWords = 500 * time.Millisecond
+	ctx, cancel := context.WithTimeout(context.Background(), max(f.Grace-lastWords, f.Grace/2))
+	defer cancel()
+	drained := make(chan struct{})
+	go func() {
+		defer close(drained)
+		if server.Shutdown(ctx) != nil {
+			log.Warn("the grace period is over; cutting off the requests that are left")
+			_ = server.Close()
+		}
+		handler.Jobs.Close(ctx)
+		handler.Engine.Close(ctx)
+	}()
+	select {
+	case <-drained:
+	case <-time.After(f.Grace):
+	}
+	log.Info("stopped")
+}

@@ -1,0 +1,131 @@
+package handlers
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"math/rand/v2"
+	"net/http"
+	"regexp"
+	"strconv"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/eigenserve/eigenserve/internal/par"
+)
+
+// An exchange is one request and its reply. As a ResponseWriter it adds the
+// headers that every reply has, and cuts off a client who stops reading.
+type exchange struct {
+	http.ResponseWriter
+	request *http.Request
+	server  *Server
+	id      string
+	start   time.Time
+	status  int // 0 until the header is sent
+	timing  timing
+}
+
+// timing is the time spent in each stage before the reply.
+type timing struct{ Decode, Queue, Compute time.Duration }
+
+func (t timing) String() string {
+	b := make([]byte, 0, 64)
+	for i, d := range []time.Duration{t.Decode, t.Queue, t.Compute} {
+		b = append(b, [...]string{"decode;dur=", ", queue;dur=", ", compute;dur="}[i]...)
+		b = strconv.AppendFloat(b, float64(d.Microseconds())/1000, 'f', -1, 64)
+	}
+	return string(b)
+}
+
+var requestIDForm = regexp.MustCompile(`^[\w.-]{1,64}$`)
+
+// wrap gives h its guard, error replies, metrics and log line. route is a
+// pattern and never a path, which keeps the number of metric series fixed.
+func (s *Server) wrap(route string, access access, h handler) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		x := &exchange{ResponseWriter: w, request: r, server: s, id: r.Header.Get("X-Request-Id"), start: time.Now()}
+		if x.id == "" || !requestIDForm.MatchString(x.id) {
+			x.id = fmt.Sprintf("%016x", rand.Uint64())
+		}
+		if r.ContentLength != 0 {
+			x.readBy(x.start.Add(s.ClientTimeout)) // net/http reads what a handler leaves of a body.
+		}
+		err := s.guard.check(r, access)
+		if err == nil {
+			err = par.Guard(func() error { return h(x) })
+		}
+		cutShort := err != nil && x.status != 0
+		if err != nil && !cutShort {
+			x.fail(err)
+		}
+		s.metrics.observe(route, x)
+		x.log(route, err)
+		if cutShort {
+			panic(http.ErrAbortHandler) // Breaks the connection, so that half a reply cannot pass for a whole one.
+		}
+	}
+}
+
+func (x *exchange) log(route string, err error) {
+	level, took := slog.LevelDebug, time.Since(x.start)
+	switch {
+	case x.status == http.StatusInternalServerError:
+		level = slog.LevelError
+	case err != nil || took > time.Second:
+		level = slog.LevelInfo
+	}
+	if !x.server.Log.Enabled(context.Background(), level) {
+		return
+	}
+	attrs := []any{"id", x.id, "method", methodLabel(x.request.Method), "route", route, "status", x.status, "seconds", took.Seconds()}
+	if err != nil {
+		attrs = append(attrs, "error", err.Error())
+	}
+	x.server.Log.Log(context.Background(), level, "request", attrs...)
+}
+
+func (x *exchange) WriteHeader(status int) {
+	x.status = status
+	header := x.Header()
+	header["X-Request-Id"] = []string{x.id}
+	header["Server-Timing"] = []string{x.timing.String()}
+	header["X-Content-Type-Options"] = []string{"nosniff"}
+	x.ResponseWriter.WriteHeader(status)
+}
+
+// Write gives the client ClientTimeout for each mebibyte. The server's own
+// WriteTimeout would count the computation too.
+func (x *exchange) Write(p []byte) (written int, err error) {
+	if x.status == 0 {
+		x.WriteHeader(http.StatusOK)
+	}
+	for written < len(p) && err == nil {
+		_ = http.NewResponseController(x.ResponseWriter).SetWriteDeadline(time.Now().Add(x.server.ClientTimeout))
+		var n int
+		n, err = x.ResponseWriter.Write(p[written:min(len(p), written+1<<20)])
+		written += n
+	}
+	return written, err
+}
+
+func (x *exchange) readBy(deadline time.Time) {
+	_ = http.NewResponseController(x.ResponseWriter).SetReadDeadline(deadline) // A closed connection fails at the read.
+}
+
+func (x *exchange) send(status int, contentType string, body []byte) error {
+	x.Header().Set("Content-Type", contentType)
+	x.Header().Set("Content-Length", strconv.Itoa(len(body)))
+	x.WriteHeader(status)
+	_, err := x.Write(body)
+	return err
+}
+
+func (x *exchange) sendJSON(status int, v any) error {
+	body, err := json.Marshal(v)
+	if err != nil {
+		return err
+	}
+	return x.send(status, string(formatJSON), append(body, '\n'))
+}

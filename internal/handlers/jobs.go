@@ -1,0 +1,109 @@
+package handlers
+
+import (
+	"bufio"
+	"context"
+	"io"
+	"net/http"
+	"strings"
+
+	"github.com/go-chi/chi/v5"
+	"github.com/go-json-experiment/json"
+
+	"github.com/eigenserve/eigenserve/api"
+	"github.com/eigenserve/eigenserve/internal/fault"
+	"github.com/eigenserve/eigenserve/internal/memory"
+)
+
+func prefersAsync(r *http.Request) bool {
+	for _, header := range r.Header.Values("Prefer") {
+		for preference := range strings.SplitSeq(header, ",") {
+			if name, _, _ := strings.Cut(preference, ";"); strings.EqualFold(strings.TrimSpace(name), "respond-async") {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func (x *exchange) acceptJob(job api.Job) error {
+	x.Header().Set("Location", "/v1/jobs/"+job.ID)
+	x.Header().Set("Preference-Applied", "respond-async")
+	return x.sendJSON(http.StatusAccepted, job)
+}
+
+// Run makes a request a jobs.Task. Its result is the reply's head, as a line of JSON, and then the body.
+func (r *request) Run(ctx context.Context, save func(func(io.Writer) error) error) error {
+	ctx, account := r.server.Engine.Admit(ctx)
+	defer account.Close()
+	memory.Uses(ctx, r.account.Held())
+	return r.run(ctx, func(h head, _ timing, write func(io.Writer) error) error {
+		line, err := json.Marshal(h)
+		if err != nil {
+			return err
+		}
+		return save(func(w io.Writer) error {
+			if _, err := w.Write(append(line, '\n')); err != nil {
+				return err
+			}
+			return write(w)
+		})
+	})
+}
+
+// Problem describes the failure of a job.
+func (r *request) Problem(err error) *api.Problem {
+	if fault.CodeOf(err) == fault.Internal {
+		r.server.Log.Error("job", "id", r.id, "operation", r.op.name, "error", err.Error())
+	}
+	return problemOf(err, r.id)
+}
+
+func (s *Server) describeJob(x *exchange) error {
+	job, err := s.Jobs.Get(x.request.Context(), chi.URLParam(x.request, "id"))
+	if err != nil {
+		return err
+	}
+	x.Header().Set("Cache-Control", "no-store")
+	return x.sendJSON(http.StatusOK, job)
+}
+
+func (s *Server) cancelJob(x *exchange) error {
+	job, err := s.Jobs.Cancel(x.request.Context(), chi.URLParam(x.request, "id"))
+	if err != nil {
+		return err
+	}
+	return x.sendJSON(http.StatusOK, job)
+}
+
+func (s *Server) jobResult(x *exchange) error {
+	ctx := x.request.Context()
+	job, err := s.Jobs.Get(ctx, chi.URLParam(x.request, "id"))
+	switch {
+	case err != nil:
+		return err
+	case job.Status == api.JobFailed:
+		return job.Error
+	case job.Status == api.JobCancelled:
+		return fault.New(fault.NotReady, "", "the job was cancelled and has no result; send it again")
+	case job.Status != api.JobDone:
+		x.Header().Set("Retry-After", "1")
+		return fault.New(fault.NotReady, "", "the job is %s; poll /v1/jobs/%s until it is done", job.Status, job.ID)
+	}
+	return s.Jobs.Result(ctx, job.ID, func(stored io.Reader, size int64) error {
+		body := bufio.NewReaderSize(stored, 64<<10)
+		line, err := body.ReadBytes('\n')
+		if err != nil {
+			return err
+		}
+		var h head
+		if err := json.Unmarshal(line, &h); err != nil {
+			return err
+		}
+		h.setLength(int(size) - len(line))
+		return x.respond(h, timing{}, func(w io.Writer) error {
+			_, err := body.WriteTo(w)
+			return err
+		})
+	})
+}

@@ -1,0 +1,156 @@
+package handlers
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"strconv"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/eigenserve/eigenserve/api"
+	"github.com/eigenserve/eigenserve/internal/analysis"
+	"github.com/eigenserve/eigenserve/internal/engine"
+	"github.com/eigenserve/eigenserve/internal/fault"
+	"github.com/eigenserve/eigenserve/internal/graph"
+	"github.com/eigenserve/eigenserve/internal/graphio"
+	"github.com/eigenserve/eigenserve/internal/memory"
+	"github.com/eigenserve/eigenserve/internal/par"
+	"github.com/eigenserve/eigenserve/internal/tensorio"
+)
+
+func encode(c *call) (*reply, error) {
+	encoder := c.encoder()
+	if c.has("graphs") {
+		return c.encodeList(encoder)
+	}
+	c.openGraph()
+	if err := c.decoded(); err != nil {
+		return nil, err
+	}
+	e, err := encoder.Encode(c.ctx, c.team, c.source)
+	if err != nil {
+		return nil, err
+	}
+	item := c.signalReply("encoding", tensorio.Of(e.Values.Data, e.Values.Rows, e.Values.Cols), &tensorio.Table{})
+	if e.Eigenvalues != nil {
+		item.with("eigenvalues", e.Eigenvalues).meta.Valid = &e.Valid
+	}
+	if c.format != formatJSON {
+		return item, nil
+	}
+	return &reply{members: []member{onlyItem("items", item)}}, nil
+}
+
+func (c *call) encoder() (encoder *analysis.Encoder) {
+	options := analysis.EncodeOptions{
+		Kind: required[string](c, "kind"), K: optional[*int](c, "k", nil), Times: optional[api.Numbers](c, "times", nil),
+	}
+	if c.form.IsNull("drop") {
+		options.Drop = "null" // The word, whether or not it is in quotes.
+	} else {
+		options.Drop = optional(c, "drop", "")
+	}
+	if c.err == nil {
+		encoder, c.err = analysis.NewEncoder(options)
+	}
+	return encoder
+}
+
+// encodeList answers with each graph's item, printed by the worker that computed it.
+func (c *call) encodeList(encoder *analysis.Encoder) (*reply, error) {
+	if c.has("graph") || c.has("points") || c.graphID != "" {
+		c.fail(fault.Invalid, "graphs", "the request has both graphs and a graph; send one")
+	}
+	if c.format != formatJSON {
+		c.fail(fault.NotAcceptable, "graphs", "the encodings of a list of graphs come only as JSON; accept application/json")
+	}
+	options, sources := c.graphOptions(), c.graphList("graphs")
+	if err := c.decoded(); err != nil {
+		return nil, err
+	}
+	items := make([][]byte, len(sources))
+	load := func(ctx context.Context, i int) (*graph.Graph, error) { return sources[i].read(ctx, options) }
+	err := encoder.EncodeAll(c.ctx, c.team, len(sources), load, func(i int, g *graph.Graph, e analysis.Encoding, err error) error {
+		if items[i], err = printItem(g, e, fault.Within(fault.Index("graphs", i), err)); err != nil {
+			return err
+		}
+		_, err = memory.Reserve(c.ctx, float64(cap(items[i])), "the encodings", "send fewer graphs in a call")
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return &reply{members: []member{printedList("items", items)}}, nil
+}
+
+// A listedGraph is inline, or else stored or the reason why it is not.
+type listedGraph struct {
+	inline []byte
+	stored *graph.Graph
+	err    error
+}
+
+func (l listedGraph) read(ctx context.Context, options graphio.Options) (*graph.Graph, error) {
+	if l.inline == nil {
+		return l.stored, l.err
+	}
+	read, err := graphio.Read(ctx, par.Serial, "", l.inline, options)
+	if err != nil {
+		return nil, err
+	}
+	return read.Graph, nil
+}
+
+// graphList splits a list of inline graphs and ids, and fetches the stored ones.
+func (c *call) graphList(name string) (list []listedGraph) {
+	const bytesPerItem, perBooking = 512, 1024 // enough for an item that is an error
+	field := c.need(name)
+	if field == nil {
+		return nil
+	}
+	_, data, err := tensorio.Unpack(c.ctx, field.FileName, field.Data)
+	if err == nil {
+		data, err = tensorio.Text(c.ctx, data)
+	}
+	if err == nil {
+		err = tensorio.EachElement(data, func(i int, value []byte) (err error) {
+			item := listedGraph{inline: value}
+			if id, isID := bytes.CutPrefix(value, []byte(`"`)); isID {
+				item = listedGraph{}
+				item.stored, item.err = engine.Graphs.Get(c.ctx, c.task, string(id[:len(id)-1]))
+			}
+			if list = append(list, item); i%perBooking == 0 {
+				_, err = memory.Reserve(c.ctx, bytesPerItem*perBooking, "the list of graphs", "send fewer graphs in a call")
+			}
+			return err
+		})
+	}
+	c.err = fault.Within(name, err)
+	return list
+}
+
+// printItem prints a graph's encoding, or the fault that is the graph's own. Other failures end the call.
+func printItem(g *graph.Graph, e analysis.Encoding, failure error) ([]byte, error) {
+	if failure != nil {
+		if f, ok := errors.AsType[*fault.Error](failure); !ok || statuses[f.Code] >= 500 {
+			return nil, failure
+		}
+		return json.Marshal(api.Encoding{Error: problemOf(failure, "")})
+	}
+	const bytesPerNumber = 21
+	text := append(make([]byte, 0, 64+bytesPerNumber*(len(e.Values.Data)+len(e.Eigenvalues))), `{"encoding":`...)
+	text = tensorio.AppendJSON(text, tensorio.Of(e.Values.Data, e.Values.Rows, e.Values.Cols))
+	if e.Eigenvalues != nil {
+		text = tensorio.AppendJSON(append(text, `,"eigenvalues":`...), tensorio.Of(e.Eigenvalues, len(e.Eigenvalues)))
+		text = strconv.AppendInt(append(text, `,"valid":`...), int64(e.Valid), 10)
+	}
+	if nodes := g.Nodes(); !nodes.IsIndex() {
+		ids, err := nodes.MarshalJSON()
+		if err != nil {
+			return nil, err
+		}
+		text = append(append(text, `,"nodes":`...), ids...)
+	}
+	return append(text, '}'), nil
+}

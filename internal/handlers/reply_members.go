@@ -1,0 +1,69 @@
+package handlers
+
+import (
+	"bufio"
+	"cmp"
+	"strconv"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/eigenserve/eigenserve/internal/graph"
+	"github.com/eigenserve/eigenserve/internal/par"
+)
+
+// A member is part of a reply that writes its own JSON, which may be long.
+type member struct {
+	name   string
+	values int
+	write  func(w *bufio.Writer, team par.Team) error
+}
+
+// listMember asks for the items of a list in order.
+func listMember(name string, count int, appendItem func(dst []byte, i int) []byte) member {
+	return member{name, count, func(w *bufio.Writer, _ par.Team) error {
+		_ = w.WriteByte('[')
+		for i := range count {
+			if i > 0 {
+				_ = w.WriteByte(',')
+			}
+			if _, err := w.Write(appendItem(w.AvailableBuffer(), i)); err != nil {
+				return err
+			}
+		}
+		return w.WriteByte(']')
+	}}
+}
+
+func integerList(name string, count int, item func(i int) int) member {
+	return listMember(name, count, func(dst []byte, i int) []byte { return strconv.AppendInt(dst, int64(item(i)), 10) })
+}
+
+// nodeList has the ids of rows, or of all nodes if rows is nil.
+func nodeList(name string, nodes *graph.Nodes, rows []int) member {
+	count := len(rows)
+	if rows == nil {
+		count = nodes.Len()
+	}
+	return listMember(name, count, func(dst []byte, i int) []byte { return nodes.AppendJSON(dst, rowOf(rows, i)) })
+}
+
+func jsonMember(name string, value any) member {
+	return member{name, 1, func(w *bufio.Writer, _ par.Team) error { return json.MarshalWrite(w, value) }}
+}
+
+// printedList has items that are JSON already.
+func printedList(name string, items [][]byte) member {
+	m := listMember(name, len(items), func(_ []byte, i int) []byte { return items[i] })
+	for _, item := range items {
+		m.values += len(item) / bytesPerValue
+	}
+	return m
+}
+
+// onlyItem is a list of one object.
+func onlyItem(name string, item *reply) member {
+	return member{name, item.values(), func(w *bufio.Writer, team par.Team) error {
+		_ = w.WriteByte('[')
+		return cmp.Or(item.writeJSON(w, team, item.arrays), w.WriteByte(']'))
+	}}
+}

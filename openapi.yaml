@@ -1,0 +1,1300 @@
+openapi: 3.0.3
+info:
+  title: Eigenserve
+  version: "1"
+  license: {name: MIT}
+  description: |
+    Spectral graph processing and spectral GNNs.
+
+    Each operation takes a JSON object, or `multipart/form-data` with one part a field. A part holds JSON, a bare word or
+    number, or a file whose name gives its format. `graph` is an inline graph, a file, or the id of a stored graph.
+
+    With `Accept: application/x-npy` or `text/csv` the reply is the operation's main array, and the scalar fields are JSON
+    in the `Eigenserve-Meta` header. `application/x-npz` has every array, and the rest as `meta.json`.
+servers:
+  - url: /
+security:
+  - {}
+  - bearer: []
+tags:
+  - name: Fourier
+  - name: Filters
+  - name: Networks
+  - name: Analysis
+  - name: Graphs
+  - name: Jobs
+  - name: Service
+
+paths:
+  /v1/laplacian:
+    post:
+      operationId: laplacian
+      tags: [Fourier]
+      summary: The Laplacian as a sparse matrix
+      description: Entries in row order, with 0-based indices.
+      parameters: [{$ref: "#/components/parameters/Graph"}, {$ref: "#/components/parameters/Prefer"}]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/LaplacianRequest"}
+            example: {graph: {edges: [[0, 1], [1, 2], [2, 3], [3, 0]]}, laplacian: combinatorial}
+          multipart/form-data:
+            schema: {$ref: "#/components/schemas/LaplacianParts"}
+      responses:
+        "200":
+          description: The result.
+          content:
+            application/json: {schema: {$ref: "#/components/schemas/LaplacianReply"}}
+        "202": {$ref: "#/components/responses/Accepted"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/spectrum:
+    post:
+      operationId: spectrum
+      tags: [Fourier]
+      summary: Eigenvalues and eigenvectors
+      description: The main array is `eigenvalues`, or with `vectors` it is `eigenvectors`.
+      parameters: [{$ref: "#/components/parameters/Graph"}, {$ref: "#/components/parameters/Prefer"}]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/SpectrumRequest"}
+            example: {graph: {edges: [[0, 1], [1, 2], [2, 3], [3, 0]]}, vectors: true}
+          multipart/form-data:
+            schema: {$ref: "#/components/schemas/SpectrumParts"}
+      responses:
+        "200":
+          description: The result.
+          headers: {Eigenserve-Meta: {$ref: "#/components/headers/Meta"}}
+          content:
+            application/json: {schema: {$ref: "#/components/schemas/SpectrumReply"}}
+            application/x-npy: {}
+            application/x-npz: {}
+            text/csv: {}
+            image/svg+xml: {}
+            image/png: {}
+        "202": {$ref: "#/components/responses/Accepted"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/gft:
+    post:
+      operationId: gft
+      tags: [Fourier]
+      summary: The graph Fourier transform Uᵀx
+      description: The main array is `coefficients`, one row an eigenvalue.
+      parameters: [{$ref: "#/components/parameters/Graph"}, {$ref: "#/components/parameters/Prefer"}]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/GftRequest"}
+            example: {graph: {edges: [[0, 1], [1, 2], [2, 3], [3, 0]]}, signal: [1, -1, 1, -1]}
+          multipart/form-data:
+            schema: {$ref: "#/components/schemas/GftParts"}
+      responses:
+        "200":
+          description: The result.
+          headers: {Eigenserve-Meta: {$ref: "#/components/headers/Meta"}}
+          content:
+            application/json: {schema: {$ref: "#/components/schemas/GftReply"}}
+            application/x-npy: {}
+            application/x-npz: {}
+            text/csv: {}
+            image/svg+xml: {}
+            image/png: {}
+        "202": {$ref: "#/components/responses/Accepted"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/igft:
+    post:
+      operationId: igft
+      tags: [Fourier]
+      summary: The inverse transform Uc
+      description: With k < n rows, the coefficients are those of the lowest k frequencies.
+      parameters: [{$ref: "#/components/parameters/Graph"}, {$ref: "#/components/parameters/Prefer"}]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/IgftRequest"}
+            example: {graph: {edges: [[0, 1], [1, 2], [2, 3], [3, 0]]}, coefficients: [0, 0, 0, 2]}
+          multipart/form-data:
+            schema: {$ref: "#/components/schemas/IgftParts"}
+      responses:
+        "200":
+          description: The result.
+          headers: {Eigenserve-Meta: {$ref: "#/components/headers/Meta"}}
+          content:
+            application/json: {schema: {$ref: "#/components/schemas/SignalReply"}}
+            application/x-npy: {}
+            application/x-npz: {}
+            text/csv: {}
+        "202": {$ref: "#/components/responses/Accepted"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/convolve:
+    post:
+      operationId: convolve
+      tags: [Fourier]
+      summary: Convolution with a kernel on the nodes
+      description: U((Uᵀg) ⊙ (Uᵀx)).
+      parameters: [{$ref: "#/components/parameters/Graph"}, {$ref: "#/components/parameters/Prefer"}]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/ConvolveRequest"}
+            example: {graph: {edges: [[0, 1], [1, 2], [2, 3], [3, 4]]}, signal: [1, 2, 3, 4, 5], kernel: [1, 0, 0, 0, 0]}
+          multipart/form-data:
+            schema: {$ref: "#/components/schemas/ConvolveParts"}
+      responses:
+        "200":
+          description: The result.
+          headers: {Eigenserve-Meta: {$ref: "#/components/headers/Meta"}}
+          content:
+            application/json: {schema: {$ref: "#/components/schemas/SignalReply"}}
+            application/x-npy: {}
+            application/x-npz: {}
+            text/csv: {}
+        "202": {$ref: "#/components/responses/Accepted"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/filter:
+    post:
+      operationId: filter
+      tags: [Filters]
+      summary: A spectral filter g(L)x
+      description: An image shows the response of the filter.
+      parameters: [{$ref: "#/components/parameters/Graph"}, {$ref: "#/components/parameters/Prefer"}]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/FilterRequest"}
+            example: {graph: {edges: [[0, 1], [1, 2], [2, 3], [3, 4]]}, signal: [0, 0, 1, 0, 0], filter: {kind: heat, tau: 1}}
+          multipart/form-data:
+            schema: {$ref: "#/components/schemas/FilterParts"}
+      responses:
+        "200":
+          description: The result.
+          headers: {Eigenserve-Meta: {$ref: "#/components/headers/Meta"}}
+          content:
+            application/json: {schema: {$ref: "#/components/schemas/SignalReply"}}
+            application/x-npy: {}
+            application/x-npz: {}
+            text/csv: {}
+            image/svg+xml: {}
+            image/png: {}
+        "202": {$ref: "#/components/responses/Accepted"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/analyze:
+    post:
+      operationId: analyze
+      tags: [Filters]
+      summary: Every band of a filter bank
+      description: The coefficients have the shape of the signal, and one more dimension for the bands. An image shows the response of the bank.
+      parameters: [{$ref: "#/components/parameters/Graph"}, {$ref: "#/components/parameters/Prefer"}]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/AnalyzeRequest"}
+            example: {graph: {edges: [[0, 1], [1, 2], [2, 3], [3, 4]]}, signal: [0, 0, 1, 0, 0], bank: {kind: meyer, bands: 3}}
+          multipart/form-data:
+            schema: {$ref: "#/components/schemas/AnalyzeParts"}
+      responses:
+        "200":
+          description: The result.
+          headers: {Eigenserve-Meta: {$ref: "#/components/headers/Meta"}}
+          content:
+            application/json: {schema: {$ref: "#/components/schemas/AnalyzeReply"}}
+            application/x-npy: {}
+            application/x-npz: {}
+            text/csv: {}
+            image/svg+xml: {}
+            image/png: {}
+        "202": {$ref: "#/components/responses/Accepted"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/synthesize:
+    post:
+      operationId: synthesize
+      tags: [Filters]
+      summary: The inverse of analyze
+      description: Also for frames that are not tight.
+      parameters: [{$ref: "#/components/parameters/Graph"}, {$ref: "#/components/parameters/Prefer"}]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/SynthesizeRequest"}
+            example: {graph: {edges: [[0, 1], [1, 2], [2, 3], [3, 0]]}, coefficients: [[1, 0], [0, 1], [1, 0], [0, 1]], bank: {kind: itersine, bands: 2}}
+          multipart/form-data:
+            schema: {$ref: "#/components/schemas/SynthesizeParts"}
+      responses:
+        "200":
+          description: The result.
+          headers: {Eigenserve-Meta: {$ref: "#/components/headers/Meta"}}
+          content:
+            application/json: {schema: {$ref: "#/components/schemas/SignalReply"}}
+            application/x-npy: {}
+            application/x-npz: {}
+            text/csv: {}
+        "202": {$ref: "#/components/responses/Accepted"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/response:
+    post:
+      operationId: response
+      tags: [Filters]
+      summary: The gains of a filter or a bank
+      description: Evenly spaced samples of [0, λmax]. Send either `filter` or `bank`. The main array is `gains`.
+      parameters: [{$ref: "#/components/parameters/Graph"}, {$ref: "#/components/parameters/Prefer"}]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/ResponseRequest"}
+            example: {graph: {edges: [[0, 1], [1, 2], [2, 3], [3, 0]]}, filter: {kind: heat, tau: 1}, samples: 5}
+          multipart/form-data:
+            schema: {$ref: "#/components/schemas/ResponseParts"}
+      responses:
+        "200":
+          description: The result.
+          headers: {Eigenserve-Meta: {$ref: "#/components/headers/Meta"}}
+          content:
+            application/json: {schema: {$ref: "#/components/schemas/ResponseReply"}}
+            application/x-npy: {}
+            application/x-npz: {}
+            text/csv: {}
+            image/svg+xml: {}
+            image/png: {}
+        "202": {$ref: "#/components/responses/Accepted"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/forward:
+    post:
+      operationId: forward
+      tags: [Networks]
+      summary: A graph neural network
+      description: Send either `layers` or `model`.
+      parameters: [{$ref: "#/components/parameters/Graph"}, {$ref: "#/components/parameters/Prefer"}]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/ForwardRequest"}
+            example:
+              graph: {edges: [[0, 1], [1, 2], [2, 3], [3, 0]]}
+              features: [[1], [0], [0], [0]]
+              layers: [{type: gcn, params: {lin.weight: [[2]], bias: [0]}, activation: relu}]
+          multipart/form-data:
+            schema: {$ref: "#/components/schemas/ForwardParts"}
+      responses:
+        "200":
+          description: The result.
+          headers: {Eigenserve-Meta: {$ref: "#/components/headers/Meta"}}
+          content:
+            application/json: {schema: {$ref: "#/components/schemas/ForwardReply"}}
+            application/x-npy: {}
+            application/x-npz: {}
+            text/csv: {}
+        "202": {$ref: "#/components/responses/Accepted"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/interpolate:
+    post:
+      operationId: interpolate
+      tags: [Analysis]
+      summary: Fill the gaps in a signal
+      description: A gap is `null`, an empty cell or NaN. The result minimises xᵀLx with the readings fixed.
+      parameters: [{$ref: "#/components/parameters/Graph"}, {$ref: "#/components/parameters/Prefer"}]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/InterpolateRequest"}
+            example: {graph: {edges: [[0, 1], [1, 2], [2, 3], [3, 4]]}, laplacian: combinatorial, signal: [0, null, null, null, 4]}
+          multipart/form-data:
+            schema: {$ref: "#/components/schemas/InterpolateParts"}
+      responses:
+        "200":
+          description: The result.
+          headers: {Eigenserve-Meta: {$ref: "#/components/headers/Meta"}}
+          content:
+            application/json: {schema: {$ref: "#/components/schemas/InterpolateReply"}}
+            application/x-npy: {}
+            application/x-npz: {}
+            text/csv: {}
+        "202": {$ref: "#/components/responses/Accepted"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/cluster:
+    post:
+      operationId: cluster
+      tags: [Analysis]
+      summary: Spectral clustering
+      description: Clusters are numbered in order of their lowest node. The main array is `labels`.
+      parameters: [{$ref: "#/components/parameters/Graph"}, {$ref: "#/components/parameters/Prefer"}]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/ClusterRequest"}
+            example: {graph: {edges: [[0, 1], [1, 2], [2, 0], [2, 3], [3, 4], [4, 5], [5, 3]]}, k: 2}
+          multipart/form-data:
+            schema: {$ref: "#/components/schemas/ClusterParts"}
+      responses:
+        "200":
+          description: The result.
+          headers: {Eigenserve-Meta: {$ref: "#/components/headers/Meta"}}
+          content:
+            application/json: {schema: {$ref: "#/components/schemas/ClusterReply"}}
+            application/x-npy: {}
+            application/x-npz: {}
+            text/csv: {}
+        "202": {$ref: "#/components/responses/Accepted"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/encode:
+    post:
+      operationId: encode
+      tags: [Analysis]
+      summary: Positional encodings
+      description: Send either `graph` or `graphs`. In a list, a bad graph fails alone. Only one `graph` can be answered as `.npy` or CSV.
+      parameters: [{$ref: "#/components/parameters/Graph"}, {$ref: "#/components/parameters/Prefer"}]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/EncodeRequest"}
+            example: {graphs: [{edges: [[0, 1], [1, 2], [2, 3], [3, 0]]}, {edges: [[0, 1], [1, 2], [2, 3], [3, 4]]}], kind: random_walk, k: 3}
+          multipart/form-data:
+            schema: {$ref: "#/components/schemas/EncodeParts"}
+      responses:
+        "200":
+          description: The result.
+          headers: {Eigenserve-Meta: {$ref: "#/components/headers/Meta"}}
+          content:
+            application/json: {schema: {$ref: "#/components/schemas/EncodeReply"}}
+            application/x-npy: {}
+            text/csv: {}
+        "202": {$ref: "#/components/responses/Accepted"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/fit:
+    post:
+      operationId: fit
+      tags: [Analysis]
+      summary: Learn a filter from signals
+      description: Least squares in the Chebyshev basis. The filter can be used on any graph.
+      parameters: [{$ref: "#/components/parameters/Graph"}, {$ref: "#/components/parameters/Prefer"}]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/FitRequest"}
+            example: {graph: {edges: [[0, 1], [1, 2], [2, 3], [3, 4]]}, signal: [0, 0, 1, 0, 0], target: [0, 0.25, 0.5, 0.25, 0], degree: 1}
+          multipart/form-data:
+            schema: {$ref: "#/components/schemas/FitParts"}
+      responses:
+        "200":
+          description: The result.
+          content:
+            application/json: {schema: {$ref: "#/components/schemas/FitReply"}}
+        "202": {$ref: "#/components/responses/Accepted"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/graphs:
+    post:
+      operationId: putGraph
+      tags: [Graphs]
+      summary: Store a graph
+      description: The id is a hash of the canonical graph. A JSON body may also be the graph itself.
+      parameters: [{$ref: "#/components/parameters/Prefer"}]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/GraphField"}
+            example: {graph: {edges: [[0, 1], [1, 2], [2, 3], [3, 0]]}}
+          multipart/form-data:
+            schema: {$ref: "#/components/schemas/GraphParts"}
+      responses:
+        "200":
+          description: It was there already.
+          content: {application/json: {schema: {$ref: "#/components/schemas/GraphReply"}}}
+        "201":
+          description: It is durably stored.
+          content: {application/json: {schema: {$ref: "#/components/schemas/GraphReply"}}}
+        "202": {$ref: "#/components/responses/Accepted"}
+        default: {$ref: "#/components/responses/Problem"}
+    get:
+      operationId: listGraphs
+      tags: [Graphs]
+      summary: List the stored graphs
+      parameters: [{$ref: "#/components/parameters/Limit"}, {$ref: "#/components/parameters/After"}]
+      responses:
+        "200":
+          description: The result.
+          content: {application/json: {schema: {$ref: "#/components/schemas/GraphPage"}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/graphs/{id}:
+    parameters: [{$ref: "#/components/parameters/GraphId"}]
+    get:
+      operationId: getGraph
+      tags: [Graphs]
+      summary: Describe a stored graph
+      responses:
+        "200":
+          description: The result.
+          content: {application/json: {schema: {$ref: "#/components/schemas/GraphInfo"}}}
+        default: {$ref: "#/components/responses/Problem"}
+    delete:
+      operationId: deleteGraph
+      tags: [Graphs]
+      summary: Delete a graph and all that was derived from it
+      responses:
+        "204":
+          description: It is gone.
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/graphs/{id}/nodes:
+    parameters: [{$ref: "#/components/parameters/GraphId"}]
+    get:
+      operationId: getNodes
+      tags: [Graphs]
+      summary: The ids of the nodes, in row order
+      responses:
+        "200":
+          description: The result.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Labels"}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/models:
+    post:
+      operationId: putModel
+      tags: [Networks]
+      summary: Store a model
+      description: Shapes are checked once, here. The tensors are a safetensors file, or `params` in the layers.
+      parameters: [{$ref: "#/components/parameters/Prefer"}]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/ModelRequest"}
+            example: {layers: [{type: gcn, params: {lin.weight: [[2]], bias: [0]}}]}
+          multipart/form-data:
+            schema: {$ref: "#/components/schemas/ModelParts"}
+      responses:
+        "200":
+          description: It was there already.
+          content: {application/json: {schema: {$ref: "#/components/schemas/ModelInfo"}}}
+        "201":
+          description: It is durably stored.
+          content: {application/json: {schema: {$ref: "#/components/schemas/ModelInfo"}}}
+        "202": {$ref: "#/components/responses/Accepted"}
+        default: {$ref: "#/components/responses/Problem"}
+    get:
+      operationId: listModels
+      tags: [Networks]
+      summary: List the stored models
+      parameters: [{$ref: "#/components/parameters/Limit"}, {$ref: "#/components/parameters/After"}]
+      responses:
+        "200":
+          description: The result.
+          content: {application/json: {schema: {$ref: "#/components/schemas/ModelPage"}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/models/{id}:
+    parameters: [{$ref: "#/components/parameters/ModelId"}]
+    get:
+      operationId: getModel
+      tags: [Networks]
+      summary: Describe a stored model
+      responses:
+        "200":
+          description: The result.
+          content: {application/json: {schema: {$ref: "#/components/schemas/ModelInfo"}}}
+        default: {$ref: "#/components/responses/Problem"}
+    delete:
+      operationId: deleteModel
+      tags: [Networks]
+      summary: Delete a model
+      responses:
+        "204":
+          description: It is gone.
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/jobs/{id}:
+    parameters: [{$ref: "#/components/parameters/JobId"}]
+    get:
+      operationId: getJob
+      tags: [Jobs]
+      summary: The status and progress of a job
+      responses:
+        "200":
+          description: The result.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Job"}}}
+        default: {$ref: "#/components/responses/Problem"}
+    delete:
+      operationId: cancelJob
+      tags: [Jobs]
+      summary: Cancel a job
+      responses:
+        "200":
+          description: The job, which may take a moment to stop.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Job"}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/jobs/{id}/result:
+    parameters: [{$ref: "#/components/parameters/JobId"}]
+    get:
+      operationId: getJobResult
+      tags: [Jobs]
+      summary: The reply of a job's operation
+      responses:
+        "2XX":
+          description: The operation's own status and body, in the format that it was asked for. Until the job ends, the answer is 409.
+          content: {"*/*": {}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/info:
+    get:
+      operationId: getInfo
+      tags: [Service]
+      summary: Version, vector instructions and limits
+      responses:
+        "200":
+          description: The result.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Info"}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /healthz:
+    get:
+      operationId: getHealth
+      tags: [Service]
+      summary: Liveness
+      security: []
+      responses:
+        "200":
+          description: The process answers.
+          content: {text/plain: {}}
+        default: {$ref: "#/components/responses/Problem"}
+  /readyz:
+    get:
+      operationId: getReadiness
+      tags: [Service]
+      summary: Readiness
+      security: []
+      responses:
+        "200":
+          description: The server is not stopping.
+          content: {text/plain: {}}
+        default: {$ref: "#/components/responses/Problem"}
+  /metrics:
+    get:
+      operationId: getMetrics
+      tags: [Service]
+      summary: Prometheus metrics
+      responses:
+        "200":
+          description: The text format.
+          content: {text/plain: {}}
+        default: {$ref: "#/components/responses/Problem"}
+  /openapi.yaml:
+    get:
+      operationId: getSpecification
+      tags: [Service]
+      summary: This document
+      security: []
+      responses:
+        "200":
+          description: OpenAPI 3.0.
+          content: {application/yaml: {}}
+        default: {$ref: "#/components/responses/Problem"}
+
+components:
+  securitySchemes:
+    bearer: {type: http, scheme: bearer, description: Needed if the server has --api-keys-file.}
+  parameters:
+    Graph:
+      {name: graph, in: query, description: "A stored graph's id, in place of the field. A proxy can route by it.", schema: {$ref: "#/components/schemas/Id"}}
+    Prefer:
+      {name: Prefer, in: header, description: Run the operation as a job., schema: {type: string, enum: [respond-async]}}
+    GraphId:
+      name: id
+      in: path
+      required: true
+      description: The example is the graph that the example of `POST /v1/graphs` stores.
+      schema: {$ref: "#/components/schemas/Id"}
+      example: 1cac682fde1cbc81372452611e9a422dc1eeafe3800f0084ac191ba5017be93a
+    ModelId:
+      name: id
+      in: path
+      required: true
+      description: The example is the model that the example of `POST /v1/models` stores.
+      schema: {$ref: "#/components/schemas/Id"}
+      example: 3ee2f3220a92952a9d96543fb09e970919267bbfca3c73da1512f4f47ea27a69
+    JobId:
+      {name: id, in: path, required: true, description: "From the reply to a request with `Prefer: respond-async`.", schema: {type: string}}
+    Limit:
+      {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 100}}
+    After:
+      {name: after, in: query, description: The `next` of the previous page., schema: {$ref: "#/components/schemas/Id"}}
+  headers:
+    Meta:
+      description: The scalar fields as JSON, if the body is not JSON.
+      schema: {type: string}
+  responses:
+    Accepted:
+      description: The operation runs as a job.
+      headers: {Location: {schema: {type: string}}}
+      content: {application/json: {schema: {$ref: "#/components/schemas/Job"}}}
+    Problem:
+      description: An error. A 503 has Retry-After.
+      content: {application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}}
+
+  schemas:
+    # Values
+    Id: {type: string, pattern: "^[0-9a-f]{64}$"}
+    File: {type: string, format: binary, description: "A .npy, .csv, .tsv, .mtx, .npz or .json file, gzipped or not."}
+    Vector: {type: array, items: {type: number, format: double}}
+    Matrix: {type: array, items: {$ref: "#/components/schemas/Vector"}}
+    Tensor:
+      description: Nested lists of numbers.
+      anyOf: [{$ref: "#/components/schemas/Vector"}, {$ref: "#/components/schemas/Matrix"}, {type: array, items: {$ref: "#/components/schemas/Matrix"}}]
+    Signal:
+      description: "[n] or [n][F], one row a node, or an object keyed by node id."
+      anyOf:
+        - {$ref: "#/components/schemas/Vector"}
+        - {$ref: "#/components/schemas/Matrix"}
+        - {type: object, additionalProperties: {anyOf: [{type: number, format: double}, {$ref: "#/components/schemas/Vector"}]}}
+    VectorWithGaps: {type: array, items: {type: number, format: double, nullable: true}}
+    SignalWithGaps:
+      description: A signal with null where it is unknown.
+      anyOf: [{$ref: "#/components/schemas/VectorWithGaps"}, {type: array, items: {$ref: "#/components/schemas/VectorWithGaps"}}, {type: object, additionalProperties: true}]
+    NodeId:
+      anyOf: [{type: integer, format: int64}, {type: string}]
+    NodeIds: {type: array, items: {$ref: "#/components/schemas/NodeId"}}
+    Method: {type: string, enum: [auto, exact, chebyshev], description: "auto, the default, takes the cheaper."}
+    Tolerance: {type: number, format: double, description: "ε in ‖y − g(L)x‖ ≤ ε·max|g|·‖x‖. The default is 1e-8, or 1e-5 for float32."}
+    DType: {type: string, enum: [float64, float32]}
+    Combination: {type: string, enum: [sum, mean, max]}
+
+    # Graphs
+    GraphOptions:
+      type: object
+      properties:
+        num_nodes: {type: integer, minimum: 1, description: Makes the ids 0-based indices.}
+        nodes: {$ref: "#/components/schemas/NodeIds"}
+        duplicates: {$ref: "#/components/schemas/Combination"}
+        symmetrize: {$ref: "#/components/schemas/Combination"}
+        self_loops: {type: string, enum: [keep, drop]}
+        neighbors: {type: integer, minimum: 1, description: "For points: how many nearest neighbours."}
+        sigma: {type: number, format: double, description: "For points: σ in exp(−d²/σ²). By default the mean distance to a neighbour."}
+    InlineGraph:
+      description: One of edges, adjacency, edge_index and points.
+      allOf:
+        - {$ref: "#/components/schemas/GraphOptions"}
+        - type: object
+          properties:
+            edges:
+              type: array
+              description: "[from, to] or [from, to, weight], once for each undirected edge."
+              items: {type: array, minItems: 2, maxItems: 3, items: {anyOf: [{type: number, format: double}, {type: string}]}}
+            adjacency: {$ref: "#/components/schemas/Matrix"}
+            edge_index: {type: array, minItems: 2, maxItems: 2, items: {type: array, items: {type: integer}}}
+            edge_weight: {$ref: "#/components/schemas/Vector"}
+            points: {$ref: "#/components/schemas/Matrix"}
+    Graph:
+      anyOf: [{$ref: "#/components/schemas/InlineGraph"}, {$ref: "#/components/schemas/Id"}]
+    GraphField:
+      type: object
+      properties:
+        graph: {$ref: "#/components/schemas/Graph"}
+    GraphParts:
+      allOf:
+        - {$ref: "#/components/schemas/GraphOptions"}
+        - type: object
+          properties:
+            graph:
+              type: string
+              format: binary
+              description: An edge list, CSV, Matrix Market, node-link JSON, GraphML, GML, METIS, .npz or .npy file, gzipped or not; or an id.
+            points: {$ref: "#/components/schemas/File"}
+            format: {type: string, description: "The graph file's format, if its name does not tell."}
+            source: {type: string, description: The column of an edge's first node.}
+            target: {type: string, description: The column of its second node.}
+            weight: {type: string, description: The column or attribute of its weight.}
+    LaplacianField:
+      type: object
+      properties:
+        laplacian: {type: string, enum: [normalized, combinatorial], default: normalized}
+
+    # Filters and layers
+    Filter:
+      type: object
+      required: [kind]
+      description: |
+        | kind | fields | g(λ) |
+        |---|---|---|
+        | heat | tau | exp(−τλ) |
+        | tikhonov | tau, power | 1/(1 + τλ^power) |
+        | lowpass, highpass | cutoff | 1 where λ ≤ cutoff; where λ > cutoff |
+        | bandpass | low, high | 1 where low ≤ λ ≤ high |
+        | butterworth | cutoff, order | 1/√(1 + (λ/cutoff)^(2·order)) |
+        | polynomial | coefficients, basis, lambda_max | Σ cₖPₖ(λ) |
+        | table | lambdas, gains | piecewise linear |
+        | response | theta | a gain for each eigenvalue, then 0 |
+      properties:
+        kind: {type: string, enum: [heat, tikhonov, lowpass, highpass, bandpass, butterworth, polynomial, table, response]}
+        relative: {type: boolean, description: Evaluate at λ/λmax.}
+        tau: {type: number, format: double}
+        power: {type: number, format: double}
+        cutoff: {type: number, format: double}
+        low: {type: number, format: double}
+        high: {type: number, format: double}
+        order: {type: number, format: double}
+        coefficients: {$ref: "#/components/schemas/Vector"}
+        basis: {type: string, enum: [monomial, chebyshev, bernstein]}
+        lambda_max: {type: number, format: double}
+        lambdas: {$ref: "#/components/schemas/Vector"}
+        gains: {$ref: "#/components/schemas/Vector"}
+        theta: {$ref: "#/components/schemas/Vector"}
+    Wavelets:
+      type: object
+      required: [kind]
+      properties:
+        kind: {type: string, enum: [mexican_hat, meyer, itersine, half_cosine, abspline, simple_tight]}
+        bands: {type: integer, default: 6}
+    Bank:
+      anyOf: [{$ref: "#/components/schemas/Wavelets"}, {type: array, items: {$ref: "#/components/schemas/Filter"}}]
+    Layers: {type: array, items: {$ref: "#/components/schemas/Layer"}}
+    Layer:
+      type: object
+      required: [type]
+      description: The arguments of PyG's layers have the names and defaults of its constructors.
+      properties:
+        type: {type: string, enum: [spectral, gcn, cheb, sgc, ssgc, appnp, tag, arma, gcn2, mixhop, gpr, bern, linear, batch_norm, pool, identity]}
+        activation: {type: string, enum: [relu, leaky_relu, elu, gelu, tanh, sigmoid, softmax, log_softmax]}
+        name: {type: string, description: A name for the output. The features are `input`.}
+        residual: {type: string, description: "An earlier output, added before the activation."}
+        initial: {type: string, description: The earlier output that is gcn2's X₀.}
+        from: {type: string, description: The prefix of the layer's keys in the weights file.}
+        params: {type: object, additionalProperties: true, description: "Tensors, keyed as in the module's state_dict."}
+        filter: {$ref: "#/components/schemas/Filter"}
+        method: {$ref: "#/components/schemas/Method"}
+        tolerance: {$ref: "#/components/schemas/Tolerance"}
+        weight: {$ref: "#/components/schemas/Matrix"}
+        bias: {anyOf: [{$ref: "#/components/schemas/Vector"}, {type: boolean}]}
+        theta: {anyOf: [{$ref: "#/components/schemas/Tensor"}, {type: number, format: double}]}
+        coefficients: {$ref: "#/components/schemas/Vector"}
+        reduce: {type: string, enum: [mean, sum, max]}
+        normalization: {type: string, nullable: true}
+        act: {type: string, nullable: true}
+        powers: {type: array, items: {type: integer}}
+        K: {type: integer}
+        num_stacks: {type: integer}
+        num_layers: {type: integer}
+        layer: {type: integer}
+        alpha: {type: number, format: double}
+        lambda_max: {type: number, format: double}
+        negative_slope: {type: number, format: double}
+        eps: {type: number, format: double}
+        improved: {type: boolean}
+        normalize: {type: boolean}
+        add_self_loops: {type: boolean}
+        shared_weights: {type: boolean}
+        affine: {type: boolean}
+        track_running_stats: {type: boolean}
+
+    # Requests
+    ModelRequest:
+      type: object
+      required: [layers]
+      properties:
+        layers: {$ref: "#/components/schemas/Layers"}
+    ModelParts:
+      allOf:
+        - {$ref: "#/components/schemas/ModelRequest"}
+        - type: object
+          properties:
+            weights: {type: string, format: binary, description: "A safetensors file in F64, F32, F16 or BF16."}
+    LaplacianRequest:
+      allOf:
+        - {$ref: "#/components/schemas/GraphField"}
+        - {$ref: "#/components/schemas/LaplacianField"}
+    LaplacianParts:
+      allOf:
+        - {$ref: "#/components/schemas/GraphParts"}
+        - {$ref: "#/components/schemas/LaplacianField"}
+    SpectrumOptions:
+      type: object
+      properties:
+        k: {type: integer, minimum: 1, description: How many eigenpairs. All by default.}
+        which: {type: string, enum: [smallest, largest], default: smallest}
+        vectors: {type: boolean, default: false}
+    SpectrumRequest:
+      allOf:
+        - {$ref: "#/components/schemas/GraphField"}
+        - {$ref: "#/components/schemas/LaplacianField"}
+        - {$ref: "#/components/schemas/SpectrumOptions"}
+    SpectrumParts:
+      allOf:
+        - {$ref: "#/components/schemas/GraphParts"}
+        - {$ref: "#/components/schemas/LaplacianField"}
+        - {$ref: "#/components/schemas/SpectrumOptions"}
+    GftOptions:
+      type: object
+      properties:
+        k: {type: integer, minimum: 1, description: How many eigenpairs. All by default.}
+    GftRequest:
+      allOf:
+        - {$ref: "#/components/schemas/GraphField"}
+        - {$ref: "#/components/schemas/LaplacianField"}
+        - {$ref: "#/components/schemas/GftOptions"}
+        - type: object
+          required: [signal]
+          properties:
+            signal: {$ref: "#/components/schemas/Signal"}
+    GftParts:
+      allOf:
+        - {$ref: "#/components/schemas/GraphParts"}
+        - {$ref: "#/components/schemas/LaplacianField"}
+        - {$ref: "#/components/schemas/GftOptions"}
+        - type: object
+          required: [signal]
+          properties:
+            signal: {$ref: "#/components/schemas/File"}
+    IgftRequest:
+      allOf:
+        - {$ref: "#/components/schemas/GraphField"}
+        - {$ref: "#/components/schemas/LaplacianField"}
+        - type: object
+          required: [coefficients]
+          properties:
+            coefficients: {$ref: "#/components/schemas/Tensor"}
+    IgftParts:
+      allOf:
+        - {$ref: "#/components/schemas/GraphParts"}
+        - {$ref: "#/components/schemas/LaplacianField"}
+        - type: object
+          required: [coefficients]
+          properties:
+            coefficients: {$ref: "#/components/schemas/File"}
+    ConvolveRequest:
+      allOf:
+        - {$ref: "#/components/schemas/GraphField"}
+        - {$ref: "#/components/schemas/LaplacianField"}
+        - type: object
+          required: [signal, kernel]
+          properties:
+            signal: {$ref: "#/components/schemas/Signal"}
+            kernel: {$ref: "#/components/schemas/Signal"}
+    ConvolveParts:
+      allOf:
+        - {$ref: "#/components/schemas/GraphParts"}
+        - {$ref: "#/components/schemas/LaplacianField"}
+        - type: object
+          required: [signal, kernel]
+          properties:
+            signal: {$ref: "#/components/schemas/File"}
+            kernel: {$ref: "#/components/schemas/File"}
+    FilterOptions:
+      type: object
+      required: [filter]
+      properties:
+        filter: {$ref: "#/components/schemas/Filter"}
+        method: {$ref: "#/components/schemas/Method"}
+        tolerance: {$ref: "#/components/schemas/Tolerance"}
+        dtype: {$ref: "#/components/schemas/DType"}
+    FilterRequest:
+      allOf:
+        - {$ref: "#/components/schemas/GraphField"}
+        - {$ref: "#/components/schemas/LaplacianField"}
+        - {$ref: "#/components/schemas/FilterOptions"}
+        - type: object
+          required: [signal]
+          properties:
+            signal: {$ref: "#/components/schemas/Signal"}
+    FilterParts:
+      allOf:
+        - {$ref: "#/components/schemas/GraphParts"}
+        - {$ref: "#/components/schemas/LaplacianField"}
+        - {$ref: "#/components/schemas/FilterOptions"}
+        - type: object
+          required: [signal]
+          properties:
+            signal: {$ref: "#/components/schemas/File"}
+    AnalyzeOptions:
+      type: object
+      required: [bank]
+      properties:
+        bank: {$ref: "#/components/schemas/Bank"}
+        method: {$ref: "#/components/schemas/Method"}
+        tolerance: {$ref: "#/components/schemas/Tolerance"}
+    AnalyzeRequest:
+      allOf:
+        - {$ref: "#/components/schemas/GraphField"}
+        - {$ref: "#/components/schemas/LaplacianField"}
+        - {$ref: "#/components/schemas/AnalyzeOptions"}
+        - type: object
+          required: [signal]
+          properties:
+            signal: {$ref: "#/components/schemas/Signal"}
+    AnalyzeParts:
+      allOf:
+        - {$ref: "#/components/schemas/GraphParts"}
+        - {$ref: "#/components/schemas/LaplacianField"}
+        - {$ref: "#/components/schemas/AnalyzeOptions"}
+        - type: object
+          required: [signal]
+          properties:
+            signal: {$ref: "#/components/schemas/File"}
+    SynthesizeOptions:
+      type: object
+      required: [bank]
+      properties:
+        bank: {$ref: "#/components/schemas/Bank"}
+        method: {$ref: "#/components/schemas/Method"}
+        tolerance: {$ref: "#/components/schemas/Tolerance"}
+    SynthesizeRequest:
+      allOf:
+        - {$ref: "#/components/schemas/GraphField"}
+        - {$ref: "#/components/schemas/LaplacianField"}
+        - {$ref: "#/components/schemas/SynthesizeOptions"}
+        - type: object
+          required: [coefficients]
+          properties:
+            coefficients: {$ref: "#/components/schemas/Tensor"}
+    SynthesizeParts:
+      allOf:
+        - {$ref: "#/components/schemas/GraphParts"}
+        - {$ref: "#/components/schemas/LaplacianField"}
+        - {$ref: "#/components/schemas/SynthesizeOptions"}
+        - type: object
+          required: [coefficients]
+          properties:
+            coefficients: {$ref: "#/components/schemas/File"}
+    ResponseOptions:
+      type: object
+      properties:
+        filter: {$ref: "#/components/schemas/Filter"}
+        bank: {$ref: "#/components/schemas/Bank"}
+        samples: {type: integer, minimum: 1, maximum: 10000, default: 256}
+    ResponseRequest:
+      allOf:
+        - {$ref: "#/components/schemas/GraphField"}
+        - {$ref: "#/components/schemas/LaplacianField"}
+        - {$ref: "#/components/schemas/ResponseOptions"}
+    ResponseParts:
+      allOf:
+        - {$ref: "#/components/schemas/GraphParts"}
+        - {$ref: "#/components/schemas/LaplacianField"}
+        - {$ref: "#/components/schemas/ResponseOptions"}
+    ForwardOptions:
+      type: object
+      properties:
+        layers: {$ref: "#/components/schemas/Layers"}
+        model: {$ref: "#/components/schemas/Id"}
+        rows: {$ref: "#/components/schemas/NodeIds"}
+        dtype: {$ref: "#/components/schemas/DType"}
+    ForwardRequest:
+      allOf:
+        - {$ref: "#/components/schemas/GraphField"}
+        - {$ref: "#/components/schemas/LaplacianField"}
+        - {$ref: "#/components/schemas/ForwardOptions"}
+        - type: object
+          required: [features]
+          properties:
+            features: {$ref: "#/components/schemas/Signal"}
+            batch: {type: array, items: {type: integer}, description: "The graph that each node belongs to, from 0."}
+    ForwardParts:
+      allOf:
+        - {$ref: "#/components/schemas/GraphParts"}
+        - {$ref: "#/components/schemas/LaplacianField"}
+        - {$ref: "#/components/schemas/ForwardOptions"}
+        - type: object
+          required: [features]
+          properties:
+            features: {$ref: "#/components/schemas/File"}
+            batch: {$ref: "#/components/schemas/File"}
+    InterpolateOptions:
+      type: object
+      properties:
+        tau: {type: number, format: double, minimum: 0, default: 0, description: "Above 0, minimise ‖x − y‖² on the readings + τ·xᵀLx instead."}
+    InterpolateRequest:
+      allOf:
+        - {$ref: "#/components/schemas/GraphField"}
+        - {$ref: "#/components/schemas/LaplacianField"}
+        - {$ref: "#/components/schemas/InterpolateOptions"}
+        - type: object
+          required: [signal]
+          properties:
+            signal: {$ref: "#/components/schemas/SignalWithGaps"}
+    InterpolateParts:
+      allOf:
+        - {$ref: "#/components/schemas/GraphParts"}
+        - {$ref: "#/components/schemas/LaplacianField"}
+        - {$ref: "#/components/schemas/InterpolateOptions"}
+        - type: object
+          required: [signal]
+          properties:
+            signal: {$ref: "#/components/schemas/File"}
+    ClusterOptions:
+      type: object
+      properties:
+        k: {type: integer, minimum: 1, description: The number of clusters. By default the eigengap decides.}
+        seed: {type: integer, format: int64, minimum: 0, default: 0}
+    ClusterRequest:
+      allOf:
+        - {$ref: "#/components/schemas/GraphField"}
+        - {$ref: "#/components/schemas/LaplacianField"}
+        - {$ref: "#/components/schemas/ClusterOptions"}
+    ClusterParts:
+      allOf:
+        - {$ref: "#/components/schemas/GraphParts"}
+        - {$ref: "#/components/schemas/LaplacianField"}
+        - {$ref: "#/components/schemas/ClusterOptions"}
+    EncodeOptions:
+      type: object
+      required: [kind]
+      properties:
+        graphs: {type: array, items: {$ref: "#/components/schemas/Graph"}}
+        kind: {type: string, enum: [laplacian, random_walk, heat]}
+        k: {type: integer, minimum: 1, description: The number of columns.}
+        drop: {type: string, enum: [first, none, "null"], default: first, description: "The eigenvectors to leave out: the first, none, or all null ones."}
+        times: {$ref: "#/components/schemas/Vector"}
+    EncodeRequest:
+      allOf:
+        - {$ref: "#/components/schemas/GraphField"}
+        - {$ref: "#/components/schemas/EncodeOptions"}
+    EncodeParts:
+      allOf:
+        - {$ref: "#/components/schemas/GraphParts"}
+        - {$ref: "#/components/schemas/EncodeOptions"}
+    FitOptions:
+      type: object
+      properties:
+        degree: {type: integer, minimum: 0, maximum: 256, default: 10}
+        relative: {type: boolean, default: false, description: Fit a function of λ/λmax.}
+    FitRequest:
+      allOf:
+        - {$ref: "#/components/schemas/GraphField"}
+        - {$ref: "#/components/schemas/LaplacianField"}
+        - {$ref: "#/components/schemas/FitOptions"}
+        - type: object
+          required: [signal, target]
+          properties:
+            signal: {$ref: "#/components/schemas/Signal"}
+            target: {$ref: "#/components/schemas/SignalWithGaps"}
+            mask: {type: array, items: {type: boolean}, description: The nodes whose target counts. The others may be null.}
+    FitParts:
+      allOf:
+        - {$ref: "#/components/schemas/GraphParts"}
+        - {$ref: "#/components/schemas/LaplacianField"}
+        - {$ref: "#/components/schemas/FitOptions"}
+        - type: object
+          required: [signal, target]
+          properties:
+            signal: {$ref: "#/components/schemas/File"}
+            target: {$ref: "#/components/schemas/File"}
+            mask: {$ref: "#/components/schemas/File"}
+
+    # Replies
+    Meta:
+      type: object
+      description: The scalar fields. Each operation has those that apply to it.
+      properties:
+        cache: {type: string, enum: [hit, store, miss], description: Where the eigendecomposition came from.}
+        method: {type: string, enum: [exact, chebyshev]}
+        error_bound: {type: number, format: double, description: "ε in ‖y − g(L)x‖ ≤ ε·max|g|·‖x‖, for each column."}
+        order: {type: integer, description: The degree of the polynomial that was applied.}
+        frame_bounds: {$ref: "#/components/schemas/Vector"}
+        residual: {type: number, format: double, description: "The relative residual of the eigenpairs, or of the linear solve."}
+        splits_eigenspace: {type: boolean, description: k cuts through a repeated eigenvalue.}
+        undetermined: {type: integer, description: The number of nodes that stay unknown.}
+        k: {type: integer, description: The number of clusters.}
+        loss: {type: number, format: double, description: "The sum of squared errors of a fit."}
+        r_squared: {type: number, format: double, description: "The share of the target's variation that a fit explains."}
+        valid: {type: integer, description: The columns of an encoding that are not padding.}
+        weight: {type: string, description: The column or attribute of the graph file that became the weight.}
+    Labels:
+      type: object
+      properties:
+        nodes: {$ref: "#/components/schemas/NodeIds"}
+        columns: {type: array, items: {type: string}, description: The names that the signal's file gave its columns.}
+    LaplacianReply:
+      allOf:
+        - {$ref: "#/components/schemas/Meta"}
+        - {$ref: "#/components/schemas/Labels"}
+        - type: object
+          required: [shape, rows, cols, values]
+          properties:
+            shape: {type: array, items: {type: integer}}
+            rows: {type: array, items: {type: integer}}
+            cols: {type: array, items: {type: integer}}
+            values: {$ref: "#/components/schemas/Vector"}
+    SpectrumReply:
+      allOf:
+        - {$ref: "#/components/schemas/Meta"}
+        - {$ref: "#/components/schemas/Labels"}
+        - type: object
+          required: [eigenvalues]
+          properties:
+            eigenvalues: {$ref: "#/components/schemas/Vector"}
+            eigenvectors: {$ref: "#/components/schemas/Matrix"}
+    GftReply:
+      allOf:
+        - {$ref: "#/components/schemas/Meta"}
+        - {$ref: "#/components/schemas/Labels"}
+        - type: object
+          required: [coefficients, eigenvalues]
+          properties:
+            coefficients: {$ref: "#/components/schemas/Tensor"}
+            eigenvalues: {$ref: "#/components/schemas/Vector"}
+    SignalReply:
+      allOf:
+        - {$ref: "#/components/schemas/Meta"}
+        - {$ref: "#/components/schemas/Labels"}
+        - type: object
+          required: [signal]
+          properties:
+            signal: {$ref: "#/components/schemas/Tensor"}
+    AnalyzeReply:
+      allOf:
+        - {$ref: "#/components/schemas/Meta"}
+        - {$ref: "#/components/schemas/Labels"}
+        - type: object
+          required: [coefficients]
+          properties:
+            coefficients: {$ref: "#/components/schemas/Tensor"}
+    ResponseReply:
+      allOf:
+        - {$ref: "#/components/schemas/Meta"}
+        - {$ref: "#/components/schemas/Labels"}
+        - type: object
+          required: [lambdas, gains]
+          properties:
+            lambdas: {$ref: "#/components/schemas/Vector"}
+            gains: {$ref: "#/components/schemas/Tensor"}
+    ForwardReply:
+      allOf:
+        - {$ref: "#/components/schemas/Meta"}
+        - {$ref: "#/components/schemas/Labels"}
+        - type: object
+          required: [output]
+          properties:
+            output: {$ref: "#/components/schemas/Tensor"}
+    InterpolateReply:
+      allOf:
+        - {$ref: "#/components/schemas/Meta"}
+        - {$ref: "#/components/schemas/Labels"}
+        - type: object
+          required: [signal, undetermined_nodes]
+          properties:
+            signal: {$ref: "#/components/schemas/SignalWithGaps"}
+            undetermined_nodes: {$ref: "#/components/schemas/NodeIds"}
+    ClusterReply:
+      allOf:
+        - {$ref: "#/components/schemas/Meta"}
+        - {$ref: "#/components/schemas/Labels"}
+        - type: object
+          required: [labels, eigenvalues, conductance]
+          properties:
+            labels: {type: array, items: {type: integer}}
+            eigenvalues: {$ref: "#/components/schemas/Vector"}
+            conductance: {$ref: "#/components/schemas/Vector"}
+    EncodeReply:
+      allOf:
+        - {$ref: "#/components/schemas/Meta"}
+        - {$ref: "#/components/schemas/Labels"}
+        - type: object
+          required: [items]
+          properties:
+            items: {type: array, items: {$ref: "#/components/schemas/Encoding"}}
+    FitReply:
+      allOf:
+        - {$ref: "#/components/schemas/Meta"}
+        - {$ref: "#/components/schemas/Labels"}
+        - type: object
+          required: [filter]
+          properties:
+            filter: {$ref: "#/components/schemas/Filter"}
+    Encoding:
+      type: object
+      description: A graph's encoding, or its error.
+      properties:
+        encoding: {$ref: "#/components/schemas/Matrix"}
+        eigenvalues: {$ref: "#/components/schemas/Vector"}
+        valid: {type: integer}
+        nodes: {$ref: "#/components/schemas/NodeIds"}
+        error: {$ref: "#/components/schemas/Problem"}
+    GraphInfo:
+      type: object
+      description: Each undirected edge and each loop counts once.
+      required: [id, num_nodes, num_edges, total_weight, components, isolated_nodes, self_loops, merged_edges]
+      properties:
+        id: {$ref: "#/components/schemas/Id"}
+        num_nodes: {type: integer}
+        num_edges: {type: integer}
+        total_weight: {type: number, format: double}
+        components: {type: integer}
+        isolated_nodes: {type: integer}
+        self_loops: {type: integer}
+        merged_edges: {type: integer, description: The entries that repeated an earlier one.}
+    GraphReply:
+      allOf:
+        - {$ref: "#/components/schemas/GraphInfo"}
+        - type: object
+          properties:
+            format: {type: string, description: The format that the file was read in.}
+            weight: {type: string, description: The column or attribute that became the weight.}
+    GraphPage:
+      type: object
+      required: [graphs]
+      properties:
+        graphs: {type: array, items: {$ref: "#/components/schemas/GraphInfo"}}
+        next: {$ref: "#/components/schemas/Id"}
+    ModelInfo:
+      type: object
+      required: [id, parameters, dtype, layers]
+      properties:
+        id: {$ref: "#/components/schemas/Id"}
+        in_features: {type: integer}
+        out_features: {type: integer}
+        parameters: {type: integer}
+        dtype: {$ref: "#/components/schemas/DType"}
+        layers: {type: array, items: {type: string}}
+    ModelPage:
+      type: object
+      required: [models]
+      properties:
+        models: {type: array, items: {$ref: "#/components/schemas/ModelInfo"}}
+        next: {$ref: "#/components/schemas/Id"}
+    Job:
+      type: object
+      required: [id, operation, status, stage, progress, created, updated]
+      properties:
+        id: {type: string}
+        operation: {type: string}
+        status: {type: string, enum: [queued, running, done, failed, cancelled]}
+        stage: {type: string}
+        progress: {type: number, format: double, minimum: 0, maximum: 1}
+        created: {type: string, format: date-time}
+        updated: {type: string, format: date-time}
+        expires: {type: string, format: date-time}
+        error: {$ref: "#/components/schemas/Problem"}
+    Info:
+      type: object
+      required: [version, kernels, workers, limits]
+      properties:
+        version: {type: string}
+        kernels: {type: string, description: The vector instructions in use.}
+        workers: {type: integer}
+        limits:
+          type: object
+          properties:
+            memory_bytes: {type: integer, format: int64}
+            body_bytes: {type: integer, format: int64}
+            unpacked_bytes: {type: integer, format: int64}
+            queue: {type: integer}
+            nodes: {type: integer}
+            edges: {type: integer}
+    Problem:
+      type: object
+      description: RFC 9457.
+      required: [title, status, code, detail]
+      properties:
+        title: {type: string}
+        status: {type: integer}
+        code:
+          type: string
+          enum: [malformed, unauthorized, forbidden, not_found, method_not_allowed, not_acceptable, timeout, not_ready, too_large,
+            invalid, unknown_field, asymmetric, duplicate_edge, overflow, inaccurate, internal, busy, unavailable]
+        detail: {type: string, description: Names the value at fault and the way out.}
+        field: {type: string, description: "A path into the request, such as graph.edges[3]."}
+        request_id: {type: string}
