@@ -9,7 +9,7 @@ import (
 )
 
 // smallestWindow is the fewest rows that are sorted by length together.
-var smallestWindow = 128
+const smallestWindow = 128
 
 // localOrder lists the rows of a so that neighbours lie close together, and
 // the rows of a slice are of like length.

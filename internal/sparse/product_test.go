@@ -136,7 +136,7 @@ func TestRectifyKeepsNaN(t *testing.T) {
 // The schedule of passes, parts and wedges must give what one step at a time does.
 func TestRecurMatchesPlainSteps(t *testing.T) {
 	graphs := []numtest.Edges{
-		numtest.Path(1), numtest.Cycle(13), numtest.Path(9000), numtest.Grid(400, 17).Shuffled(1), numtest.Grid(70, 70), numtest.Star(700),
+		numtest.Path(1), numtest.Cycle(13), numtest.Path(40_000), numtest.Grid(400, 17).Shuffled(1), numtest.Grid(70, 70), numtest.Star(700),
 		numtest.RandomGraph(2, 3000, 9000), numtest.Union(numtest.Torus(200, 9), numtest.Edges{N: 500}, numtest.Tree(2000, 3)).Shuffled(3),
 	}
 	var matrices []*sparse.CSR[float64]

@@ -25,9 +25,6 @@ type Recurrence struct {
 	Stage string
 }
 
-var panelBytes = 128
-var splitPanels = 1
-
 // Recur sets dst, which may be x, to the last y of r.
 //
 // It takes the columns in panels that are copied to aligned scratch. Threads
@@ -57,19 +54,24 @@ func (l *Local[T]) Recur(ctx context.Context, team par.Team, dst, x dense.Matrix
 	return context.Cause(ctx)
 }
 
-// panels chooses the number of columns in a panel, and of panels at work together.
+// panels chooses the number of columns in a panel, and of panels at work
+// together. A row of a panel is two cache lines, or one if that lets the rows
+// that a step reads stay in the cache, or gives each thread a panel.
 func (l *Local[T]) panels(ctx context.Context, team par.Team, cols int) (width, together int) {
-	size, threads := dense.SizeOf[T](), team.Size()
-	width = min(panelBytes/size, cols)
-	if splitPanels > 0 && cols*size >= threads*64 && cols < threads*width {
-		width = 64 / size
+	line, threads := 64/dense.SizeOf[T](), team.Size()
+	widest := 2 * line
+	if inFlight := min(l.N, 4*l.bands.reach*bandRows); 3*inFlight*128 > cacheBytes {
+		widest = line
+	}
+	if width = min(widest, cols); threads*line <= cols && cols < threads*width {
+		width = line
 	}
 	panels := (cols + width - 1) / width
 	even := panels%threads == 0 || panels > 4*threads
-	if splitPanels > 0 && even && float64(threads)*l.panelScratch(width) <= min(memory.Limit(ctx)/4, 256<<20) {
+	if even && float64(threads)*l.panelScratch(width) <= min(memory.Limit(ctx)/4, 256<<20) {
 		return width, threads
 	}
-	return min(panelBytes/size, cols), 1
+	return min(widest, cols), 1
 }
 
 func (l *Local[T]) panelScratch(cols int) float64 {

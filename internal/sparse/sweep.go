@@ -7,13 +7,13 @@ import (
 	"github.com/eigenserve/eigenserve/internal/par"
 )
 
-// The cache that a thread's wavefront aims to stay in: its own if that holds
-// a few steps, else its share of the common one.
-var (
-	privateCache = 640 << 10
-	sharedCache  = 6 << 20
-	deepest      = 32
-	chunkBytes   = 48 << 10
+const (
+	// cacheBytes is the share of the last-level cache that a thread's wavefront aims to stay in.
+	cacheBytes = 6 << 20
+	// chunkBytes is what one call of a kernel touches.
+	chunkBytes = 160 << 10
+	// deepest is the most steps in a pass.
+	deepest = 32
 )
 
 // Apply carries out the steps in turn, on matrices in the local order. A step
@@ -50,14 +50,10 @@ func (l *Local[T]) Apply(ctx context.Context, team par.Team, steps ...Step[T]) e
 
 // passDepth is the number of steps that one pass should take.
 func (l *Local[T]) passDepth(bandBytes, parts int) int {
-	stepBytes := l.bands.reach*bandBytes + chunkBytes/2
-	depth := privateCache/stepBytes - 1
-	if depth < 3 {
-		depth = sharedCache/stepBytes - 1
-	}
+	depth := cacheBytes/(l.bands.reach*bandBytes+chunkBytes/2) - 1
 	if parts > 1 {
-		// The wedges hold about a tenth of the work at this depth.
-		depth = min(depth, 1+len(l.bands.first)/(5*parts*l.bands.reach))
+		// The wedges, which leave a thread idle, hold about a fiftieth of the work at this depth.
+		depth = min(depth, 1+len(l.bands.first)/(25*parts*l.bands.reach))
 	}
 	return max(1, min(depth, deepest))
 }
