@@ -2,6 +2,7 @@ package graphio
 
 import (
 	"cmp"
+	"context"
 	"math"
 	"strconv"
 	"strings"
@@ -110,7 +111,7 @@ func (l *edgeList) startWeights() {
 // check is for loops over the input: it returns the list's error, or the context's.
 func (l *edgeList) check() error {
 	if l.err == nil && len(l.from)%(1<<12) == 0 {
-		l.err = l.ctx.Err()
+		l.err = context.Cause(l.ctx)
 	}
 	return l.err
 }
@@ -178,6 +179,18 @@ func (l *edgeList) build() (*graph.Graph, error) {
 	return l.finish(n, nodes)
 }
 
+// buildListed makes the graph of a file with attributes and a list of nodes. labels may be nil.
+func (l *edgeList) buildListed(list *nodeList, labels *graph.Nodes) (*graph.Graph, error) {
+	ids, err := list.nodes()
+	if err = cmp.Or(err, l.checkAttributes()); err != nil {
+		return nil, err
+	}
+	if ids == nil {
+		return l.build()
+	}
+	return l.buildDeclared(ids, cmp.Or(labels, ids))
+}
+
 // buildDeclared makes the graph of an input whose edges refer to the nodes in
 // ids. shown are the same nodes under the names that the graph will have.
 func (l *edgeList) buildDeclared(ids, shown *graph.Nodes) (*graph.Graph, error) {
@@ -186,7 +199,7 @@ func (l *edgeList) buildDeclared(ids, shown *graph.Nodes) (*graph.Graph, error) 
 		err = l.place(ids, "the file's nodes")
 	}
 	if err == nil && l.r.nodes != nil {
-		err, shown = l.reorder(shown, l.r.nodes), l.r.nodes
+		err, shown = l.move(shown, l.r.nodes, "nodes"), l.r.nodes
 	}
 	if err != nil {
 		return nil, err

@@ -2,8 +2,11 @@ package graphio
 
 import (
 	"bytes"
+	"cmp"
+	"regexp"
 	"slices"
 
+	"github.com/eigenserve/eigenserve/internal/fault"
 	"github.com/eigenserve/eigenserve/internal/graph"
 	"github.com/eigenserve/eigenserve/internal/tensorio"
 )
@@ -30,17 +33,56 @@ var formats = []string{
 }
 
 var textReaders = map[string]func(r *reader, text []byte) (*graph.Graph, error){
-	formatMTX:  (*reader).readMatrixMarket,
-	formatJSON: (*reader).readJSON,
+	formatEdgeList: (*reader).readDelimited,
+	formatMTX:      (*reader).readMatrixMarket,
+	formatJSON:     (*reader).readJSON,
+	formatGraphML:  (*reader).readGraphML,
+	formatGML:      (*reader).readGML,
+	formatMETIS:    (*reader).readMETIS,
 }
 
-// textFormat goes by what a file says of itself, then by the option, then by its name.
-func (r *reader) textFormat(extension string, text []byte) string {
-	if tensorio.IsMatrixMarket(text) || extension == ".mtx" {
-		return formatMTX
-	}
-	return formatJSON
+var extensions = map[string]string{
+	".mtx": formatMTX, ".json": formatJSON, ".graphml": formatGraphML, ".gml": formatGML,
+	".graph": formatMETIS, ".metis": formatMETIS, ".chaco": formatMETIS,
 }
+
+// The openings are narrow, so that a first node such as <http://a> or [x] stays a node.
+var (
+	jsonOpening = regexp.MustCompile(`^\s*(\{\s*["}]|\[\s*[\[{])`)
+	xmlOpening  = regexp.MustCompile(`^\s*<(\?xml|!|graphml|gexf|html)`)
+	gmlOpening  = regexp.MustCompile(`^(?i)(\s*(#|creator\s|version\s|comment\s).*\n)*\s*graph\s*\[`)
+)
+
+// textFormat goes by the option, then by what a file says of itself, then by its name.
+func (r *reader) textFormat(extension string, text []byte) string {
+	head := text[:min(len(text), 4<<10)]
+	switch {
+	case tensorio.IsMatrixMarket(text):
+		return formatMTX
+	case textReaders[r.format] != nil && r.format != formatEdgeList:
+		return r.format
+	case jsonOpening.Match(head):
+		return formatJSON
+	case r.format != "":
+		return formatEdgeList
+	case xmlOpening.Match(head):
+		return formatGraphML
+	case gmlOpening.Match(head):
+		return formatGML
+	}
+	return cmp.Or(extensions[extension], formatEdgeList)
+}
+
+// maxDepth is the deepest nesting in GraphML and GML.
+const maxDepth = 100
+
+func tooDeep() error {
+	return fault.New(fault.TooLarge, "", "the nesting is deeper than the limit of %d; remove the nested attributes", maxDepth)
+}
+
+func secondGraph() error { return invalid("", "a second graph starts here; send one graph a file") }
+
+func missingEnd() error { return invalid("", "an edge lacks its source or its target; give it both") }
 
 // refuseForeign names the formats that are not read, some of which would pass for an edge list.
 func refuseForeign(extension string, data []byte) error {
@@ -50,6 +92,9 @@ func refuseForeign(extension string, data []byte) error {
 		".gexf", ".gephi", ".dot", ".gv", ".paj", ".gdf", ".g6", ".s6", ".adjlist", ".lgl", ".sif", ".tgf",
 	}, extension) {
 		return invalid("", "%s files cannot be read; %s", extension, instead)
+	}
+	if bytes.EqualFold(data[:min(len(data), len("*vertices"))], []byte("*vertices")) {
+		return invalid("", "Pajek files cannot be read; %s", instead)
 	}
 	isTar := len(data) > 262 && string(data[257:262]) == "ustar" && data[99] == 0
 	if isTar || slices.Contains([]string{".zip", ".tar", ".tgz", ".bz2", ".xz", ".zst", ".7z"}, extension) || bytes.HasPrefix(data, []byte("\xfd7zXZ")) {

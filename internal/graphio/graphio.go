@@ -95,26 +95,3 @@ func invalid(field, format string, args ...any) error {
 func malformed(format string, args ...any) error {
 	return fault.New(fault.Malformed, "", format, args...)
 }
-
-var newline = []byte{'\n'}
-
-func lineAt(text []byte, at int) int { return 1 + bytes.Count(text[:at], newline) }
-
-func opensWith(text []byte, c byte) bool { return byteAt(text, skipSpace(text, 0)) == c }
-
-// byteAt is text[at], or 0 past the end.
-func byteAt(text []byte, at int) byte {
-	if uint(at) < uint(len(text)) {
-		return text[at]
-	}
-	return 0
-}
-
-func isSpace(c byte) bool { return c == ' ' || c == '\n' || c == '\t' || c == '\r' }
-
-func skipSpace(text []byte, at int) int {
-	for uint(at) < uint(len(text)) && text[at] <= ' ' && isSpace(text[at]) {
-		at++
-	}
-	return at
-}

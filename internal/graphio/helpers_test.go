@@ -1,6 +1,7 @@
 package graphio
 
 import (
+	"context"
 	"fmt"
 	"strings"
 	"testing"
@@ -14,12 +15,9 @@ import (
 // afterwards, so that a graph that shares its bytes shows.
 func read(t testing.TB, name, text, options string) (*Result, error) {
 	t.Helper()
-	var o Options
-	for option := range strings.FieldsSeq(options) {
-		name, value, _ := strings.Cut(option, "=")
-		if err := o.Set(t.Context(), name, []byte(value)); err != nil {
-			return nil, err
-		}
+	o, err := parseOptions(t.Context(), options)
+	if err != nil {
+		return nil, err
 	}
 	data := []byte(text)
 	defer clear(data)
@@ -62,4 +60,14 @@ func checkCases(t *testing.T, cases []testCase) {
 			t.Errorf("%q %s: got %q, weight %q; want %s %q, weight %q", c.text, c.options, show(got.Graph), got.Weight, c.code, c.want, c.weight)
 		}
 	}
+}
+
+func parseOptions(ctx context.Context, options string) (o Options, err error) {
+	for option := range strings.FieldsSeq(options) {
+		name, value, _ := strings.Cut(option, "=")
+		if err := o.Set(ctx, name, []byte(value)); err != nil {
+			return o, err
+		}
+	}
+	return o, nil
 }

@@ -3,6 +3,7 @@ package graphio
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"math"
 	"strconv"
 	"strings"
@@ -206,7 +207,7 @@ func (l *nodeList) readJSON(list []byte) error {
 		if err := l.jsonNode(value); err != nil {
 			return fault.Within(fault.Index("", i), err)
 		}
-		return l.ctx.Err()
+		return context.Cause(l.ctx)
 	})
 }
 

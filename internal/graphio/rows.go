@@ -3,6 +3,7 @@ package graphio
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"math/bits"
 	"slices"
 	"strconv"
@@ -76,9 +77,7 @@ func (l *edgeList) place(nodes *graph.Nodes, list string) error {
 	return l.move(used, nodes, list)
 }
 
-// reorder moves the rows from the order of a file to that of the option "nodes".
-func (l *edgeList) reorder(from, to *graph.Nodes) error { return l.move(from, to, "nodes") }
-
+// move turns rows of from into rows of to.
 func (l *edgeList) move(from, to *graph.Nodes, list string) error {
 	release, err := l.r.reserve(4 * float64(from.Len()))
 	if err != nil {
@@ -120,7 +119,7 @@ func (l *edgeList) discover() (*graph.Nodes, error) {
 				end = ^int32(number)
 			}
 			if ends[i] = ^end; i%endGrain == 0 && l.ctx.Err() != nil {
-				return nil, l.ctx.Err()
+				return nil, context.Cause(l.ctx)
 			}
 		}
 	}
@@ -158,8 +157,11 @@ func (l *edgeList) discoverDense(words int) (*graph.Nodes, error) {
 	if n == span {
 		return graph.IndexNodes(n), nil
 	}
-	if _, err := l.r.reserve(8 * float64(n)); cmp.Or(graph.CheckSize(n, 0), err) != nil {
-		return nil, cmp.Or(graph.CheckSize(n, 0), err)
+	if err := graph.CheckSize(n, 0); err != nil {
+		return nil, err
+	}
+	if _, err := l.r.reserve(8 * float64(n)); err != nil {
+		return nil, err
 	}
 	ids := memory.Make[int64](n)[:0]
 	for i, word := range marks {
