@@ -38,7 +38,9 @@ var tuning = struct {
 	strip    int // the columns that go through the reflectors together
 	mixRows  int // the height of a block of a merge's eigenvectors
 	mixDepth int // and its width
-}{serial: 96, direct: 768, leaf: 40, tile: 4 * band, strip: 32, mixRows: 96, mixDepth: 240}
+
+	summarized int // the fewest inputs of a merge that get summaries
+}{summarized: 256, serial: 96, direct: 768, leaf: 40, tile: 4 * band, strip: 32, mixRows: 96, mixDepth: 240}
 
 // Vectors are the eigenvectors U of a matrix, by ascending eigenvalue, as a
 // product of orthogonal factors. They are immutable and safe for concurrent use.

@@ -26,6 +26,7 @@ import (
 func lowerThresholds(t *testing.T) {
 	usual := tuning
 	tuning.serial, tuning.direct, tuning.leaf, tuning.tile, tuning.strip, tuning.mixRows, tuning.mixDepth = 0, 0, 3, band, 24, 16, 20
+	tuning.summarized = 30
 	t.Cleanup(func() { tuning = usual })
 }
 

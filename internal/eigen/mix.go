@@ -11,30 +11,50 @@ import (
 // A mixing multiplies by the eigenvectors of a merge's secular equation. It
 // writes them out a block at a time, and the block stays in the cache while
 // the operand passes in contiguous strips.
+//
+// An input is a row of the operand that is not all zero. It belongs to a pole
+// if the product is transposed and otherwise to a root, and the outputs belong
+// to the others. The summaries' inputs follow the operand's own.
 type mixing struct {
 	*merge
-	op   dense.Op
-	used []int  // the places in slots whose rows of the operand are not all zero
-	in   matrix // those rows, one strip under another
+	op        dense.Op
+	used      []int32 // the slot of each of the operand's inputs
+	inputs    points
+	summaries []summary
+	in        matrix // the inputs' rows, one strip under another
+}
 
-	usedPoles, usedWeights []float64
+// points lie at origins[i] + offsets[i] on the real line, and weigh factors[i].
+type points struct{ origins, offsets, factors []float64 }
+
+func (p *points) add(origin, offset, factor float64) {
+	p.origins, p.offsets, p.factors = append(p.origins, origin), append(p.offsets, offset), append(p.factors, factor)
 }
 
 // mix overwrites the rows of the slots that did not deflate.
 func (m *merge) mix(ctx context.Context, team par.Team, op dense.Op, x slotRows) {
 	p := mixing{merge: m, op: op}
-	if p.findUsed(x); len(p.used) == 0 || ctx.Err() != nil {
+	if p.findInputs(x); len(p.used) == 0 || ctx.Err() != nil {
 		return
 	}
-	p.in = borrow(len(p.used)*ceilDiv(x.Cols, tuning.strip), min(x.Cols, tuning.strip))
+	p.planSummaries()
+	p.in = borrow(len(p.inputs.origins)*ceilDiv(x.Cols, tuning.strip), min(x.Cols, tuning.strip))
 	defer p.in.Return()
-	height := mixRows(x.Cols)
-	team.For(len(p.used), max(height, 1<<14/x.Cols), func(_, lo, hi int) { p.gather(x, lo, hi) })
-	team.For(len(m.slots), height, func(_, lo, hi int) {
-		out := borrow(hi-lo, roundUp(x.Cols, kernel.QuadColumns))
-		defer out.Return()
-		for first := 0; first < len(p.used) && ctx.Err() == nil; first += tuning.mixDepth {
-			p.multiply(columnRange(out, 0, x.Cols), lo, first, min(first+tuning.mixDepth, len(p.used)))
+	team.Each(len(p.summaries), func(_, i int) {
+		if s := &p.summaries[i]; ctx.Err() == nil {
+			p.gather(x, s.first, s.last)
+			p.summarize(s, x.Cols)
+		}
+	})
+	team.For(len(m.slots), mixRows(x.Cols), func(_, lo, hi int) {
+		scratch := borrow(hi-lo, roundUp(x.Cols, kernel.QuadColumns))
+		defer scratch.Return()
+		out, beta := columnRange(scratch, 0, x.Cols), 0.0
+		for first, last := range p.inputsFor(lo, hi) {
+			for step := ceilDiv(last-first, ceilDiv(last-first, tuning.mixDepth)); first < last && ctx.Err() == nil; first += step {
+				p.multiply(beta, out, lo, first, min(first+step, last))
+				beta = 1
+			}
 		}
 		for i, slot := range m.slots[lo:hi] {
 			copy(x.slot(int(slot)), out.Row(i))
@@ -47,48 +67,55 @@ func mixRows(cols int) int {
 	return min(roundUp(max(cols, tuning.mixRows/2), kernel.TileRows), tuning.mixRows)
 }
 
-func (p *mixing) findUsed(x slotRows) {
-	p.used, p.usedPoles, p.usedWeights = make([]int, 0, len(p.slots)), p.poles, p.weights
+func (p *mixing) findInputs(x slotRows) {
+	most := len(p.slots) + len(p.slots)/2
+	storage := make([]float64, 3*most)
+	p.used, p.inputs = make([]int32, 0, len(p.slots)), points{storage[:0:most], storage[most : most : 2*most], storage[2*most : 2*most]}
 	for i, slot := range p.slots {
-		if row := x.slot(int(slot)); row[0] != 0 || kernel.MaxAbs(row) != 0 {
-			p.used = append(p.used, i)
+		if row := x.slot(int(slot)); row[0] == 0 && kernel.MaxAbs(row) == 0 {
+			continue
 		}
-	}
-	if len(p.used) < len(p.slots) {
-		p.usedPoles, p.usedWeights = make([]float64, len(p.used)), make([]float64, len(p.used))
-		for place, i := range p.used {
-			p.usedPoles[place], p.usedWeights[place] = p.poles[i], p.weights[i]
+		if p.used = append(p.used, slot); p.op == dense.Transposed {
+			p.inputs.add(p.poles[i], 0, p.weights[i])
+		} else {
+			p.inputs.add(p.origins[i], p.offsets[i], p.scales[i])
 		}
 	}
 }
 
-func (p *mixing) gather(x slotRows, lo, hi int) {
-	for place := lo; place < hi; place++ {
-		row := x.slot(int(p.slots[p.used[place]]))
-		for at := place; len(row) > 0; at += len(p.used) {
+func (p *mixing) gather(x slotRows, first, last int) {
+	for input := first; input < last; input++ {
+		row := x.slot(int(p.used[input]))
+		for at := input; len(row) > 0; at += len(p.inputs.origins) {
 			row = row[copy(p.in.Row(at), row):]
 		}
 	}
 }
 
-// multiply adds the inputs from first to last to out, which holds the outputs from lo on. The first inputs overwrite it.
-func (p *mixing) multiply(out matrix, lo, first, last int) {
+// strip returns the inputs from first to last, in the strip that starts at column left of so many.
+func (p *mixing) strip(first, last, left, cols int) matrix {
+	return p.in.View(left/p.in.Cols*len(p.inputs.origins)+first, 0, last-first, min(p.in.Cols, cols-left))
+}
+
+// multiply adds the inputs from first to last to beta·out, which holds the outputs from lo on.
+func (p *mixing) multiply(beta float64, out matrix, lo, first, last int) {
 	var block matrix // with eigenvectors as rows
-	if p.op == dense.Transposed {
+	if in := &p.inputs; p.op == dense.Transposed {
 		block = borrow(out.Rows, last-first)
 		for row := range block.Rows {
 			j := lo + row
-			kernel.Quotients(block.Row(row), p.usedPoles[first:last], p.usedWeights[first:], p.origins[j], p.offsets[j], p.scales[j])
+			kernel.Quotients(block.Row(row), in.origins[first:last], in.factors[first:], p.origins[j], p.offsets[j], p.scales[j])
 		}
 	} else {
 		block = borrow(last-first, out.Rows)
-		for row, j := range p.used[first:last] {
-			kernel.Quotients(block.Row(row), p.poles[lo:lo+out.Rows], p.weights[lo:], p.origins[j], p.offsets[j], p.scales[j])
+		for row := range block.Rows {
+			j := first + row
+			kernel.Quotients(block.Row(row), p.poles[lo:lo+out.Rows], p.weights[lo:], in.origins[j], in.offsets[j], in.factors[j])
 		}
 	}
 	defer block.Return()
-	for left, top := 0, first; left < out.Cols; left, top = left+p.in.Cols, top+len(p.used) {
-		width := min(p.in.Cols, out.Cols-left)
-		dense.Gemm(par.Serial, !p.op, dense.Plain, 1, block, p.in.View(top, 0, last-first, width), float64(min(first, 1)), columnRange(out, left, left+width))
+	for left := 0; left < out.Cols; left += p.in.Cols {
+		in := p.strip(first, last, left, out.Cols)
+		dense.Gemm(par.Serial, !p.op, dense.Plain, 1, block, in, beta, columnRange(out, left, left+in.Cols))
 	}
 }

@@ -9,9 +9,14 @@ import (
 )
 
 // EachSet runs test under every available set. It must not run in parallel with other tests.
+// With -short, as under an emulator, it leaves out the portable set if there is another.
 func EachSet(t *testing.T, test func(t *testing.T)) {
 	t.Helper()
-	for _, name := range kernel.Available() {
+	sets := kernel.Available()
+	if testing.Short() && len(sets) > 1 {
+		sets = sets[:len(sets)-1]
+	}
+	for _, name := range sets {
 		t.Run(name, func(t *testing.T) {
 			defer kernel.Use(name)()
 			test(t)
