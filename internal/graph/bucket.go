@@ -88,14 +88,20 @@ func (e entries) sortByDigit(dst entries, next []int32, shift uint) {
 	for digit, count := range next {
 		next[digit], at = at, at+count
 	}
+	keys := dst.keys
+	if e.weights == nil {
+		for _, key := range e.keys {
+			slot := &next[key>>shift&mask]
+			keys[*slot] = key
+			*slot++
+		}
+		return
+	}
+	from, weights := e.weights[:len(e.keys)], dst.weights[:len(keys)]
 	for i, key := range e.keys {
 		slot := &next[key>>shift&mask]
 		at := *slot
-		*slot = at + 1
-		dst.keys[at] = key
-		if e.weights != nil {
-			dst.weights[at] = e.weights[i]
-		}
+		*slot, keys[at], weights[at] = at+1, key, from[i]
 	}
 }
 

@@ -41,7 +41,7 @@ func canonical(ctx context.Context, team par.Team, e *Edges, r rules) (t triangl
 	defer release()
 
 	s := sorter{Edges: e, rules: r, nodeBits: uint(bits.Len(uint(e.N - 1)))}
-	s.rowBits = s.nodeBits - min(s.nodeBits, uint(bits.Len(uint(min(m/bucketEntries, maxBuckets-1)))))
+	s.rowBits = bucketRowBits(s.nodeBits, m)
 	all := entries{keys: memory.Borrow[uint64](m)}
 	if e.Weight != nil {
 		all.weights = memory.Borrow[float64](m)
@@ -66,6 +66,11 @@ func canonical(ctx context.Context, team par.Team, e *Edges, r rules) (t triangl
 	return s.gather(team), merged, nil
 }
 
+// bucketRowBits cuts the rows into at most maxBuckets runs of about bucketEntries entries.
+func bucketRowBits(nodeBits uint, entries int) uint {
+	return nodeBits - min(nodeBits, uint(bits.Len(uint(min(entries/bucketEntries, maxBuckets-1)))))
+}
+
 func (s *sorter) pair(key uint64) (low, high int) {
 	return int(key >> (s.nodeBits + 1)), int(key >> 1 & (1<<s.nodeBits - 1))
 }
@@ -73,7 +78,7 @@ func (s *sorter) pair(key uint64) (low, high int) {
 // distribute deals the entries into buckets that lie in all.
 func (s *sorter) distribute(team par.Team, all entries) error {
 	m, buckets := len(s.From), (s.N-1)>>s.rowBits+1
-	grain := max(4*bucketEntries, (m+maxShares-1)/maxShares)
+	grain := max(bucketEntries, (m+maxShares-1)/maxShares)
 	shares := (m + grain - 1) / grain
 	next, invalid := make([]int32, shares*buckets), make([]int, shares)
 	team.For(m, grain, func(_, lo, hi int) {
@@ -97,16 +102,18 @@ func (s *sorter) distribute(team par.Team, all entries) error {
 	return nil
 }
 
-// count adds the entries [lo, hi) to the sizes of their buckets. It returns the first invalid one, or −1.
-func (s *sorter) count(sizes []int32, lo, hi int) int {
+// count finds how many of the entries [lo, hi) each bucket gets. It returns the first invalid one, or −1.
+func (s *sorter) count(total []int32, lo, hi int) int {
+	var sizes [maxBuckets]int32 // Threads that count in total itself would share its cache lines.
 	to, n, shift := s.To[lo:hi], uint32(s.N), s.rowBits&31
 	for i, from := range s.From[lo:hi] {
 		a, b := uint32(from), uint32(to[i])
 		if a >= n || b >= n {
 			return lo + i
 		}
-		sizes[min(a, b)>>shift]++
+		sizes[min(a, b)>>shift%maxBuckets]++
 	}
+	copy(total, sizes[:])
 	if s.Weight != nil {
 		for i, w := range s.Weight[lo:hi] {
 			if !ValidWeight(w) {
@@ -117,15 +124,17 @@ func (s *sorter) count(sizes []int32, lo, hi int) int {
 	return -1
 }
 
-func (s *sorter) deal(all entries, next []int32, lo, hi int) {
+func (s *sorter) deal(all entries, starts []int32, lo, hi int) {
+	var next [maxBuckets]int32
+	copy(next[:], starts)
 	to, weights, rowBits, nodeBits := s.To[lo:hi], s.Weight, s.rowBits&63, s.nodeBits&63
 	for i, from := range s.From[lo:hi] {
 		// The sign of the difference orders the pair without a branch.
 		difference := int64(to[i]) - int64(from)
 		backward := difference >> 63
 		low, high := uint64(int64(from)+difference&backward), uint64(int64(to[i])-difference&backward)
-		at := next[low>>rowBits]
-		next[low>>rowBits] = at + 1
+		at := next[low>>rowBits%maxBuckets]
+		next[low>>rowBits%maxBuckets] = at + 1
 		all.keys[at] = (low<<nodeBits|high)<<1 | uint64(backward&1)
 		if weights != nil {
 			all.weights[at] = weights[lo+i]

@@ -80,6 +80,13 @@ func assemble(ctx context.Context, team par.Team, t triangle, nodes *Nodes, merg
 	if _, err := memory.Reserve(ctx, 28*float64(n)+24*float64(m), "the graph", "send a smaller one"); err != nil {
 		return nil, err
 	}
+	if m >= blockedEdges {
+		release, err := memory.Reserve(ctx, float64(8*m+8*len(t.weight)), "the graph", "send a smaller one")
+		if err != nil {
+			return nil, err
+		}
+		defer release()
+	}
 	if n+m < threadedSize {
 		team = par.Serial
 	}

@@ -12,6 +12,9 @@ const rowGrain = 1 << 13
 // mirror writes out the symmetric matrix. Row i is column i of the triangle,
 // which comes out sorted when the rows are visited in order, and then its row i.
 func (t triangle) mirror(team par.Team) sparse.CSR[float64] {
+	if len(t.col) >= blockedEdges {
+		return t.mirrorBlocked(team)
+	}
 	n := t.n()
 	ptr, next := memory.Make[int32](n+1), memory.Borrow[int32](n)
 	defer memory.Return(next)

@@ -33,7 +33,7 @@ type storedHeader struct {
 	Bytes   [sectionCount]uint64
 }
 
-// WriteTo writes the stored form, through a buffer of fixed size.
+// WriteTo writes the stored form, through four bytes a node and buffers of fixed size.
 func (g *Graph) WriteTo(w io.Writer) (int64, error) {
 	ids := sections(triangle{}, g.nodes)
 	h := storedHeader{Version: storedVersion, Merged: uint64(g.info.MergedEdges)}
@@ -58,27 +58,42 @@ func (g *Graph) WriteTo(w io.Writer) (int64, error) {
 }
 
 func (g *Graph) writeTriangle(out *bufio.Writer) {
-	end := make([]int32, 1)
-	_, _ = out.Write(littleEndian(end))
-	for i := range g.N() {
-		cols, _ := g.upperRow(i)
-		end[0] += int32(len(cols))
-		_, _ = out.Write(littleEndian(end))
+	a := &g.adjacency
+	offsets := memory.Borrow[int32](a.Rows + 1)
+	defer memory.Return(offsets)
+	offsets[0] = 0
+	for i := range a.Rows {
+		end := offsets[i]
+		for _, j := range a.Col[a.Ptr[i]:a.Ptr[i+1]] {
+			end += int32(uint32(int32(i)-1-j) >> 31) // 1 if j ≥ i
+		}
+		offsets[i+1] = end
 	}
-	for i := range g.N() {
-		cols, _ := g.upperRow(i)
-		_, _ = out.Write(littleEndian(cols))
-	}
-	for i := 0; i < g.N() && g.weighted; i++ {
-		_, weights := g.upperRow(i)
-		_, _ = out.Write(littleEndian(weights))
+	_, _ = out.Write(littleEndian(offsets))
+	writeUpper(out, a.Col, a.Ptr, offsets)
+	if g.weighted {
+		writeUpper(out, a.Val, a.Ptr, offsets)
 	}
 }
 
-func (g *Graph) upperRow(i int) ([]int32, []float64) {
-	cols, weights := g.adjacency.Row(i)
-	first, _ := slices.BinarySearch(cols, int32(i))
-	return cols[first:], weights[first:]
+// writeUpper writes the end of each row of a matrix, as long as that row of the triangle.
+func writeUpper[T int32 | float64](out *bufio.Writer, values []T, ptr, offsets []int32) {
+	staged, count := memory.Borrow[T](1<<15), int32(0)
+	defer memory.Return(staged)
+	for i, end := range ptr[1:] {
+		length := offsets[i+1] - offsets[i]
+		if int(count+length) > len(staged) {
+			_, _ = out.Write(littleEndian(staged[:count]))
+			count = 0
+		}
+		if int(length) > len(staged) {
+			_, _ = out.Write(littleEndian(values[end-length : end]))
+			continue
+		}
+		copyOver(staged[count:], values[end-length:], length)
+		count += length
+	}
+	_, _ = out.Write(littleEndian(staged[:count]))
 }
 
 type countingWriter struct {

@@ -1,0 +1,136 @@
+package graph
+
+import (
+	"math/bits"
+
+	"github.com/eigenserve/eigenserve/internal/memory"
+	"github.com/eigenserve/eigenserve/internal/par"
+	"github.com/eigenserve/eigenserve/internal/sparse"
+)
+
+// blockedEdges is the size from which threads and the cache repay a second pass.
+const blockedEdges = 1 << 15
+
+// mirrorBlocked is mirror for large graphs. It first deals the entries below
+// the diagonal into blocks of rows, and then fills each block within the cache.
+func (t triangle) mirrorBlocked(team par.Team) sparse.CSR[float64] {
+	n, m := t.n(), len(t.col)
+	rowBits := bucketRowBits(uint(bits.Len(uint(n-1))), m)
+	lower := entries{keys: memory.Borrow[uint64](m)} // the row, then the column, in 32 bits each
+	if t.weight != nil {
+		lower.weights = memory.Borrow[float64](m)
+	}
+	defer lower.recycle()
+	starts := t.dealBelow(team, lower, rowBits)
+
+	total := m + int(starts[len(starts)-1])
+	a := sparse.CSR[float64]{Rows: n, Cols: n}
+	team.Each(2, func(_, task int) { // Clearing fresh memory takes a while.
+		if task == 0 {
+			a.Val = memory.Make[float64](total)
+		} else {
+			a.Ptr, a.Col = memory.Make[int32](n+1), memory.Make[int32](total)
+		}
+	})
+	team.For(n, 1<<rowBits, func(_, lo, hi int) {
+		first, end := starts[lo>>rowBits], starts[lo>>rowBits+1]
+		t.fillBlock(&a, lower.slice(int(first), int(end)), first+t.ptr[lo], lo, hi)
+	})
+	return a
+}
+
+// dealBelow writes the mirror image of each entry off the diagonal to its
+// block of lower, with columns ascending. It returns where the blocks start, and the last one ends.
+func (t triangle) dealBelow(team par.Team, lower entries, rowBits uint) []int32 {
+	n := t.n()
+	blocks, grain := (n-1)>>rowBits+1, (n+maxShares-1)/maxShares
+	next := make([]int32, maxShares*blocks)
+	rowBits &= 31
+	team.For(n, grain, func(_, lo, hi int) {
+		var sizes [maxBuckets]int32
+		for _, j := range t.col[t.ptr[lo]:t.ptr[hi]] {
+			sizes[j>>rowBits]++
+		}
+		for i := lo; i < hi; i++ {
+			if t.ptr[i] < t.ptr[i+1] && int(t.col[t.ptr[i]]) == i {
+				sizes[i>>rowBits]--
+			}
+		}
+		copy(next[lo/grain*blocks:][:blocks], sizes[:])
+	})
+	starts := make([]int32, blocks+1)
+	for b := range blocks {
+		at := starts[b]
+		for p := b; p < len(next); p += blocks {
+			next[p], at = at, at+next[p]
+		}
+		starts[b+1] = at
+	}
+	team.For(n, grain, func(_, lo, hi int) { t.dealRows(lower, next[lo/grain*blocks:][:blocks], rowBits, lo, hi) })
+	return starts
+}
+
+func (t triangle) dealRows(lower entries, starts []int32, rowBits uint, lo, hi int) {
+	var next [maxBuckets]int32
+	copy(next[:], starts)
+	keys, weights, col := lower.keys, lower.weights, t.col
+	for i := lo; i < hi; i++ {
+		for p, end := t.ptr[i], t.ptr[i+1]; p < end; p++ {
+			j := col[p]
+			if int(j) == i {
+				continue
+			}
+			slot := &next[j>>(rowBits&31)]
+			at := *slot
+			*slot, keys[at] = at+1, uint64(j)<<32|uint64(i)
+			if weights != nil {
+				weights[at] = t.weight[p]
+			}
+		}
+	}
+}
+
+// fillBlock writes the rows [lo, hi) from position at on, given their entries below the diagonal.
+func (t triangle) fillBlock(a *sparse.CSR[float64], below entries, at int32, lo, hi int) {
+	ends := a.Ptr[lo+1 : hi+1] // Each counts its row, and then moves from its start to its end.
+	for _, key := range below.keys {
+		ends[int(key>>32)-lo]++
+	}
+	end := at + int32(len(below.keys)) + t.ptr[hi] - t.ptr[lo]
+	col, val := a.Col[:end], a.Val[:end]
+	if t.weight == nil {
+		fillOnes(val[at:])
+	}
+	for r, count := range ends {
+		from, length := t.ptr[lo+r], t.ptr[lo+r+1]-t.ptr[lo+r]
+		ends[r], at = at, at+count
+		copyOver(col[at:], t.col[from:], length)
+		if t.weight != nil {
+			copyOver(val[at:], t.weight[from:], length)
+		}
+		at += length
+	}
+	for p, key := range below.keys {
+		slot := &ends[int(key>>32)-lo]
+		q := *slot
+		*slot, col[q] = q+1, int32(key)
+		if below.weights != nil {
+			val[q] = below.weights[p]
+		}
+	}
+	for r := range ends {
+		ends[r] += t.ptr[lo+r+1] - t.ptr[lo+r]
+	}
+}
+
+// copyOver copies length elements, and may overwrite some more of dst. One
+// size for all short rows spares the branch that their lengths would mispredict.
+func copyOver[T int32 | float64](dst, src []T, length int32) {
+	const short = 16
+	if length <= short && len(dst) >= short && len(src) >= short {
+		block := [short]T(src)
+		*(*[short]T)(dst) = block
+	} else {
+		copy(dst, src[:length])
+	}
+}
