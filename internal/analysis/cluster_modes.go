@@ -133,22 +133,33 @@ func clearGap(below, above mode) bool {
 	return above.level > 2*below.level || above.level > below.level+0.1
 }
 
-// belowEigengap returns every null mode, and the broad ones before the widest
-// gap in √λ: on that scale a mesh's eigenvalues do not spread as they rise.
+// crowded reports whether fragments filled the search, and left too few broad modes in view.
+func (s *lowSpectrum) crowded(k int) bool {
+	return len(s.nonNull) >= gapWindow && s.modes[len(s.modes)-1].level < goodCut && len(s.broad()) < cmp.Or(k, 4)
+}
+
+// belowEigengap returns every null mode, and the broad ones before the eigengap.
 func (s *lowSpectrum) belowEigengap() []mode {
-	broad, count, widest := s.broad(), 0, 0.0
-	for k := 2; k <= len(broad) && broad[k-1].level < noCut; k++ {
-		next := s.modes[len(s.modes)-1]
-		if k < len(broad) {
-			next = broad[k]
+	broad := s.broad()
+	broad = broad[:countBelowGap(broad, s.modes[len(s.modes)-1])]
+	return slices.Concat(s.modes[:len(s.bySize)], slices.DeleteFunc(broad, func(m mode) bool { return m.level == 0 }))
+}
+
+// countBelowGap finds the widest gap in ∛λ after two modes or more. In λ itself
+// the gaps of a point cloud grow as they rise, and in log λ the first always win.
+func countBelowGap(modes []mode, last mode) (count int) {
+	widest := 0.0
+	for k := 2; k <= len(modes) && modes[k-1].level < noCut; k++ {
+		next := last
+		if k < len(modes) {
+			next = modes[k]
 		}
 		// Of gaps that differ only by rounding, the first is taken.
-		if gap := math.Sqrt(next.level) - math.Sqrt(broad[k-1].level); gap > widest+1e-9 {
+		if gap := math.Cbrt(next.level) - math.Cbrt(modes[k-1].level); gap > widest+1e-9 {
 			count, widest = k, gap
 		}
 	}
-	isNull := func(m mode) bool { return m.level == 0 }
-	return slices.Concat(s.modes[:len(s.bySize)], slices.DeleteFunc(broad[:count], isNull))
+	return count
 }
 
 // extend finds the lowest count non-null modes, or as many as there are.
@@ -167,8 +178,8 @@ func (s *lowSpectrum) extend(ctx context.Context, team par.Team, count int) erro
 	}
 	s.nonNull, s.modes = basis.Values(), s.modes[:nulls]
 	unit := 1.0
-	if info := g.Info(); s.src.Kind() == graph.Combinatorial {
-		unit = info.TotalWeight / float64(g.N()-info.IsolatedNodes) * 2
+	if s.src.Kind() == graph.Combinatorial {
+		unit = meanDegree(g)
 	}
 	for j, value := range s.nonNull {
 		s.modes = append(s.modes, mode{level: max(value/unit, math.SmallestNonzeroFloat64), column: j})

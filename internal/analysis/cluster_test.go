@@ -2,6 +2,7 @@ package analysis
 
 import (
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -93,6 +94,29 @@ func TestDanglingGroupsStayWithTheirBlock(t *testing.T) {
 				}
 			}
 		}
+	}
+}
+
+// More groups dangle than the search for broad modes looks at, each with an eigenvalue of its own.
+func TestCrowdsOfDanglingGroupsAreRegularized(t *testing.T) {
+	e, want := planted(2, 600), runs(600, 600)
+	for i := range 60 {
+		joint := i * 173 % 1200
+		e = numtest.Union(e, numtest.Complete(3))
+		e.Add(joint, e.N-1, math.Pow(0.85, float64(10+i)))
+		want = append(want, slices.Repeat(want[joint:joint+1], 3)...)
+	}
+	for _, k := range []int{2, 0} {
+		if got := clustered(t, graphtest.Build(t, e), graph.Normalized, k, 2); !slices.Equal(got.Labels, want) {
+			t.Errorf("k = %d gives clusters of %v nodes", k, got.sizes())
+		}
+	}
+}
+
+func TestPolishReturnsAStrayNode(t *testing.T) {
+	c := Clustering{Labels: runs(4, 8), K: 2}
+	if c.polish(t.Context(), graphtest.Build(t, numtest.Barbell(6))); !slices.Equal(c.Labels, runs(6, 6)) {
+		t.Errorf("got %v", c.Labels)
 	}
 }
 
