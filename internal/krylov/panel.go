@@ -1,6 +1,8 @@
 package krylov
 
 import (
+	"math/bits"
+
 	"github.com/eigenserve/eigenserve/internal/dense"
 	"github.com/eigenserve/eigenserve/internal/kernel"
 	"github.com/eigenserve/eigenserve/internal/par"
@@ -23,8 +25,12 @@ func panelsFor(vectors int) int { return (vectors + width - 1) / width }
 // chunkRows is the number of rows that stay in the first cache while others stream past.
 const chunkRows = 192
 
-// taskRows divides n rows among threads. It depends on n alone, so sums do too.
-func taskRows(n int) int { return chunkRows * max(4, n/(32*chunkRows)) }
+// taskRows divides n rows into a power of two of equal tasks. It depends on n alone, so sums do too.
+func taskRows(n int) int {
+	const kernelRows = 48 // a whole number of each kernel's steps
+	tasks := min(1<<bits.Len(uint(n/(4*chunkRows))), 32)
+	return (n + tasks*kernelRows - 1) / (tasks * kernelRows) * kernelRows
+}
 
 // A pass changes a panel and then measures it, with one read of each operand:
 //

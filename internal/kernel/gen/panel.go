@@ -38,50 +38,79 @@ func panelRows(a *Asm, body func(v, w Register)) {
 	})
 }
 
-// panelTile loads one vector of each row of an 8×8 matrix.
-func panelTile(a *Asm, base Register, offset int) []VecVirtual {
-	tile := make([]VecVirtual, panelWidth)
-	for i := range tile {
-		tile[i] = a.Load(At(base, i*panelRowBytes+offset), nil)
+// panelLoad loads consecutive rows of a panel.
+func panelLoad(a *Asm, first Mem, count int) [][]VecVirtual {
+	rows := make([][]VecVirtual, count)
+	for i := range rows {
+		for offset := 0; offset < panelRowBytes; offset += a.Bytes {
+			rows[i] = append(rows[i], a.Load(first.Offset(i*panelRowBytes+offset), nil))
+		}
 	}
-	return tile
+	return rows
 }
 
-// panelFMA adds the scalar at src times y to sum.
-func panelFMA(a *Asm, src Mem, y, sum Register) {
-	if a.AVX512() {
-		a.VFMADD231PD_BCST(src, y, sum)
-	} else {
-		a.FMA(a.Broadcast(src), y, sum)
-	}
-}
-
-func panelGram(a *Asm) {
-	g := a.Int("gram")
-	for offset := 0; offset < panelRowBytes; offset += a.Bytes {
-		sums := panelTile(a, g, offset)
-		panelRows(a, func(v, w Register) {
-			row := a.Load(At(w, offset), nil)
-			for i, sum := range sums {
-				panelFMA(a, At(v, 8*i), row, sum)
-			}
-		})
-		for i, sum := range sums {
-			a.Store(sum, At(g, i*panelRowBytes+offset), nil)
+func panelStore(a *Asm, rows [][]VecVirtual, first Mem) {
+	for i, row := range rows {
+		for part, v := range row {
+			a.Store(v, first.Offset(i*panelRowBytes+part*a.Bytes), nil)
 		}
 	}
 }
 
-func panelMulAdd(a *Asm) {
-	c := a.Int("c")
-	for offset := 0; offset < panelRowBytes; offset += a.Bytes {
-		tile := panelTile(a, c, offset)
-		panelRows(a, func(v, w Register) {
-			sum := a.Load(At(w, offset), nil)
-			for i, coefficients := range tile {
-				panelFMA(a, At(v, 8*i), coefficients, sum)
+// panelOuter adds to each of the sums its own scalar, the next stride bytes on, times one row.
+func panelOuter(a *Asm, scalars Mem, stride int, row Mem, sums [][]VecVirtual) {
+	vectors := panelLoad(a, row, 1)[0]
+	for i, sum := range sums {
+		if a.AVX512() {
+			a.VFMADD231PD_BCST(scalars.Offset(i*stride), vectors[0], sum[0])
+			continue
+		}
+		scalar := a.Broadcast(scalars.Offset(i * stride))
+		for part, v := range vectors {
+			a.FMA(scalar, v, sum[part])
+		}
+	}
+}
+
+// panelGram takes a few rows at a time, so that where the sums need two turns
+// in the registers, v keeps arriving from memory during both.
+func panelGram(a *Asm) {
+	g, v, w, left := a.Int("gram"), a.Base("v"), a.Base("w"), a.Len("v")
+	height := min(panelWidth, a.Registers/2/panelVectors(a))
+	turns := panelWidth / height
+	for _, rows := range []int{16, 1} {
+		a.While(left, rows*panelWidth, func() {
+			for turn := range turns {
+				part := At(g, turn*height*panelRowBytes)
+				sums := panelLoad(a, part, height)
+				for r := range rows {
+					if r%turns == 0 {
+						a.PREFETCHT0(At(v, panelLookahead+(turn*rows+r)/turns*panelRowBytes))
+					}
+					panelOuter(a, At(v, r*panelRowBytes+8*turn*height), 8, At(w, r*panelRowBytes), sums)
+				}
+				panelStore(a, sums, part)
 			}
-			a.Store(sum, At(w, offset), nil)
+			a.ADDQ(Const(rows*panelRowBytes), v)
+			a.ADDQ(Const(rows*panelRowBytes), w)
+		})
+	}
+}
+
+func panelMulAdd(a *Asm) {
+	c, v, w, left := a.Int("c"), a.Base("v"), a.Base("w"), a.Len("v")
+	for _, rows := range []int{6, 1} {
+		a.While(left, rows*panelWidth, func() {
+			sums := panelLoad(a, At(w, 0), rows)
+			for i := range panelWidth {
+				if i < rows {
+					a.PREFETCHT0(At(v, panelLookahead+i*panelRowBytes))
+				}
+				panelOuter(a, At(v, 8*i), panelRowBytes, At(c, i*panelRowBytes), sums)
+			}
+			panelStore(a, sums, At(w, 0))
+			a.ADDQ(Const(rows*panelRowBytes), v)
+			a.ADDQ(Const(rows*panelRowBytes), w)
 		})
 	}
 }
