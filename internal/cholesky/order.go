@@ -78,6 +78,7 @@ func (o *ordering) run(ctx context.Context, budget Budget) error {
 	defer func() { memory.Return(o.pool) }()
 	const visitsBetweenChecks = 1 << 16
 	var done size
+	meshVisits := 6 * len(o.pool)
 	for nextCheck := visitsBetweenChecks; o.remaining > 0; {
 		s := o.eliminate(o.queue.pop())
 		o.steps = append(o.steps, s)
@@ -92,7 +93,9 @@ func (o *ordering) run(ctx context.Context, budget Budget) error {
 		// No variable that is left has much less than the pivot's degree.
 		rest, degree := float64(o.remaining), float64(s.reach)
 		least := size{entries: done.entries + rest*degree/2, flops: done.flops + rest*degree*degree/3}
-		if !budget.allows(least, float64(o.visits)*secondsPerVisit) {
+		// An ordering that takes longer than a mesh's is mostly heading for a dense core, which that bound misses.
+		spent := float64(o.visits) * secondsPerVisit
+		if !budget.allows(least, spent) || o.visits > meshVisits && spent > budget.Seconds/16 {
 			return ErrOverBudget
 		}
 	}

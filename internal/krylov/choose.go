@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"math"
+	"slices"
 
 	"github.com/eigenserve/eigenserve/internal/cholesky"
 )
@@ -142,11 +143,14 @@ func (s *search) improves(ctx context.Context, o outlook) (bool, error) {
 func (l *lanczos) lookAhead(r *ritz, v verdict, ready int) outlook {
 	at := func(i int) float64 { return v.values[min(i, len(v.values)-1)] }
 	last := l.missing() - 1
-	o := outlook{first: at(ready), last: at(last), beyond: at(l.groupEnd(v.values, last) + width)}
+	o := outlook{first: at(ready), last: at(last), beyond: at(l.groupEnd(r, v.values, last) + width)}
 	if p, ok := l.transform.(*polynomial); ok && !p.ordered(r.gains[last]) {
 		// Too few eigenvalues lie below the cutoff.
 		o.first = min(o.first, p.cutoff)
 		o.last = min(p.cutoff+max(3*(p.cutoff-o.first), p.cutoff-l.outlook.last)*2, p.far)
+		if next, _ := slices.BinarySearch(l.landmarks, p.cutoff); next < len(l.landmarks) {
+			o.last = max(o.last, l.landmarks[next])
+		}
 		o.beyond, o.products = o.last, l.outlook.products
 		return o
 	}

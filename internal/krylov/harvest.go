@@ -10,6 +10,7 @@ import (
 
 // harvest locks the converged pairs whose true residuals bear that out, and prepares the next stage.
 func (l *lanczos) harvest(ctx context.Context, r *ritz, v verdict) error {
+	r.adopt(l.team, v.sample)
 	l.compress(ctx, r, panelsFor(v.converged))
 	values, err := l.verify(ctx, l.basis[:l.done], v.converged)
 	if err != nil {
@@ -17,8 +18,10 @@ func (l *lanczos) harvest(ctx context.Context, r *ritz, v verdict) error {
 	}
 	slices.Sort(values) // Only rounding can have swapped them.
 	ready := 0
-	for ready < v.converged && l.groupEnd(v.values, ready) <= len(values) {
-		ready = l.groupEnd(v.values, ready)
+	for _, end := range v.ends {
+		if end <= len(values) {
+			ready = end
+		}
 	}
 	if v.block == l.block && ready < l.missing() {
 		l.outlook = l.lookAhead(r, v, ready)

@@ -16,7 +16,7 @@ import (
 	"github.com/eigenserve/eigenserve/internal/sparse"
 )
 
-// ErrTooMany means that the basis would fill the whole space, so a dense solver is the way.
+// ErrTooMany means that the basis would fill much of the space, so a dense solver is the way.
 var ErrTooMany = errors.New("krylov: too many pairs for the size of the matrix")
 
 // A Problem is a matrix with a norm near 1 and a null space of one dimension.

@@ -20,9 +20,10 @@ type lanczos struct {
 	basis   []panel
 	done    int
 	h       []column
-	coupled int  // the panels that the last restart kept, if the next block still couples to them
-	steps   int  // blocks so far
-	stalled bool // the last block added almost nothing, so some Ritz pairs are exact
+	start   dense.Matrix[float64] // the first block in the leading part of V, less what restarts dropped
+	coupled int                   // the panels that the last restart kept, if the next block still couples to them
+	steps   int                   // blocks so far
+	stalled bool                  // the last block added almost nothing, so some Ritz pairs are exact
 }
 
 // A column is one panel's part of H, from its diagonal block down.
@@ -31,7 +32,10 @@ type column []square
 // begin starts from the probes. The whole Krylov space then meets an
 // eigenspace in the probes' projections, which the canonical vectors span.
 func (s *search) begin(ctx context.Context) (*lanczos, error) {
-	l := &lanczos{search: s}
+	l := &lanczos{search: s, start: dense.New[float64](s.block*width, s.block*width)}
+	for i := range l.start.Rows {
+		l.start.Set(i, i, 1)
+	}
 	for b := range s.block {
 		probes := s.store.take()
 		s.team.For(probes.rows(), taskRows(probes.rows()), func(_, lo, hi int) {
@@ -96,6 +100,7 @@ type ritz struct {
 	gains     []float64             // the Ritz values of B
 	vectors   dense.Matrix[float64] // their coordinates in V[:done]
 	coupling  dense.Matrix[float64] // their residuals' coordinates in V[done:]
+	start     dense.Matrix[float64] // the first block's coordinates in them
 	residuals []float64
 }
 
@@ -115,6 +120,8 @@ func (l *lanczos) ritz(ctx context.Context) (*ritz, error) {
 	dense.Scale(-1, gains, gains)
 	r := &ritz{gains: gains, vectors: vectors, coupling: dense.New[float64](pending, m), residuals: make([]float64, m)}
 	dense.Gemm(l.team, dense.Plain, dense.Plain, 1, h.View(m, 0, pending, m), vectors, 0, r.coupling)
+	r.start = dense.New[float64](m, pending)
+	dense.Gemm(l.team, dense.Transposed, dense.Plain, 1, vectors.View(0, 0, l.start.Rows, m), l.start, 0, r.start)
 	for i, v := range r.coupling.Data {
 		r.residuals[i%m] += v * v
 	}
@@ -129,7 +136,7 @@ func (l *lanczos) compress(ctx context.Context, r *ritz, keep int) {
 	rotate(l.team, l.basis[:l.done], r.vectors.View(0, 0, r.vectors.Rows, keep*width), ctx.Err)
 	l.store.give(l.basis[keep:l.done]...)
 	l.basis, l.h = slices.Delete(l.basis, keep, l.done), l.h[:keep]
-	l.done, l.coupled = keep, keep
+	l.done, l.coupled, l.start = keep, keep, r.start.View(0, 0, keep*width, r.start.Cols)
 	for j := range l.h {
 		l.h[j] = make(column, keep+l.block-j)
 		for i, gain := range r.gains[j*width:][:width] {

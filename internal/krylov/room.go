@@ -43,7 +43,7 @@ func (s *search) spare(capacity int) float64 {
 
 // makeRoom books a basis of that many panels.
 func (s *search) makeRoom(ctx context.Context, capacity int) error {
-	if len(s.values)+(capacity+s.block+2)*width > s.Matrix.N {
+	if len(s.values)+(capacity+s.block+2)*width > s.Matrix.N/2 {
 		return ErrTooMany
 	}
 	return s.store.book(ctx, s.bytesFor(capacity))

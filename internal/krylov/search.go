@@ -27,6 +27,7 @@ type search struct {
 	columns []int // of each value, in locked
 	block   int   // panels
 
+	landmarks    []float64 // the survey's Ritz values, ascending: eigenvalues lie near each
 	outlook      outlook
 	transform    transform
 	plan         *cholesky.Plan
@@ -105,7 +106,10 @@ func (s *search) stage(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		v := s.judge(r)
+		v, err := s.judge(r)
+		if err != nil {
+			return err
+		}
 		pace.record(l.steps, v.excess)
 		par.Report(ctx, "partial spectrum", (float64(len(s.values))+float64(s.missing())*progress(v))/float64(s.count))
 		if over, err := l.over(ctx, r, v, &pace); err != nil {
@@ -119,6 +123,7 @@ func (s *search) stage(ctx context.Context) error {
 			if err := s.makeRoom(ctx, capacity); err != nil {
 				return err
 			}
+			r.follow(v.sample)
 			l.compress(ctx, r, min(l.done, least+(capacity-least)/4))
 		}
 	}
@@ -137,7 +142,7 @@ func (l *lanczos) over(ctx context.Context, r *ritz, v verdict, pace *pace) (boo
 	if v.excess <= 0 || v.block > l.block {
 		return true, nil
 	}
-	if l.steps >= pace.patience/3 && !l.transform.ordered(r.gains[l.missing()-1]) {
+	if l.steps >= 5+2*panelsFor(l.missing())/l.block && !l.transform.ordered(r.gains[l.missing()-1]) {
 		return true, nil
 	}
 	if l.steps < pace.patience || pace.finish < l.steps*3/2 {

@@ -35,12 +35,14 @@ func (s *search) survey(ctx context.Context) (outlook, error) {
 	// The random start makes counts uncertain by √(2·count).
 	count := max(float64(s.count)+2*math.Sqrt(float64(s.count)), width)
 	last := fine.holding(count)
+	s.landmarks = fine.nodes
 	o := outlook{first: fine.nodes[0], last: fine.nodes[last], beyond: fine.nodes[min(last+1, m-1)]}
 	if t.exhausted(s.Upper) { // There are only m distinct eigenvalues.
 		o.products = 9 * float64(max(m-3, 0))
 		return o, nil
 	}
-	o.last = fine.locate(count)
+	// A node's eigenvalues reach about as far below it as the next node lies above, even across a gap.
+	o.last = max(fine.locate(count), 2*o.last-o.beyond)
 	s.far = min(s.far, fine.nodes[m-1]+0.05*(fine.nodes[m-1]-fine.nodes[0]))
 	coarse, err := t.quadrature(ctx, m/2)
 	if err != nil {

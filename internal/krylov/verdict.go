@@ -15,45 +15,62 @@ const (
 type verdict struct {
 	values    []float64 // of M, ascending
 	wanted    int       // the pairs that this transform should deliver: whole groups
-	converged int       // the leading ones that are ready: whole groups
+	ends      []int     // of the leading groups that are ready
+	converged int       // the last of the ends, or 0
 	// excess is the most by which a wanted residual exceeds its limit, as a logarithm.
 	excess float64
 	// block is the number of panels that it takes to see every copy that is needed.
 	block int
+	// sample, if it has weights, stands for the last wanted group, which counts as ending after a block.
+	sample sample
 }
 
 // judge groups and tests the Ritz pairs.
 //
 // A block finds as many copies of an eigenvalue as it has columns. So a smaller
 // group is complete, while one of that size may go on. That does no harm if it
-// is the last group, and the block holds the probes of all that are asked of it.
-func (s *search) judge(r *ritz) verdict {
+// is the last group, a single eigenvalue, and the block holds the probes of all
+// that are asked of it. Otherwise the block must grow.
+func (s *search) judge(r *ritz) (verdict, error) {
 	v := verdict{values: make([]float64, len(r.gains)), block: s.block, excess: math.Inf(-1)}
 	for i, gain := range r.gains {
 		v.values[i] = s.transform.value(gain)
 	}
 	missing, top := s.missing(), max(r.gains[0], -r.gains[len(r.gains)-1])
 	for v.wanted < missing && (v.wanted == 0 || s.linear() || r.gains[v.wanted]*widestRange >= r.gains[0]) {
-		v.wanted = s.groupEnd(v.values, v.wanted)
+		v.wanted = s.groupEnd(r, v.values, v.wanted)
 	}
 	beyond := r.gains[min(v.wanted+width, len(r.gains))-1]
 	for lo, hi := 0, 0; lo < v.wanted; lo = hi {
-		hi = s.groupEnd(v.values, lo)
-		limit := max(angle*(r.gains[lo]-beyond), 8*epsilon*top)
-		if hi-lo >= s.block*width && s.transform.ordered(r.gains[lo]) {
+		hi = s.groupEnd(r, v.values, lo)
+		limit, ordered := max(angle*(r.gains[lo]-beyond), 8*epsilon*top), s.transform.ordered(r.gains[hi-1])
+		end, residual := hi, r.worstResidual(lo, hi)
+		if hi-lo >= s.block*width && ordered {
 			if needed := panelsFor(s.ProbesFor(missing - lo)); needed > s.block {
 				v.block = min(2*s.block, needed)
 				break
 			}
-			// Rounding splits the copies, and the block cannot resolve them all.
-			limit = max(limit, r.gains[lo]-r.gains[hi-1], r.gains[lo]-s.transform.gain(v.values[lo]+s.Tolerance/64))
+			if lo > 0 && !s.linear() && r.gains[0] > 30*r.gains[lo] {
+				v.wanted = lo // The next stage tells equal from close with less rounding.
+				break
+			}
+			rounding := 32 * epsilon * top
+			var err error
+			if v.sample, err = r.sample(lo, hi, rounding); err != nil {
+				return v, err
+			}
+			equal := max(r.gains[lo]-s.transform.gain(v.values[lo]+s.Tolerance/16), 4*rounding)
+			end, residual = lo+s.block*width, v.sample.residual
+			if v.sample.spread > equal && residual <= max(limit, r.gains[lo]-r.gains[hi-1]) {
+				v.block = 2 * s.block
+				break
+			}
 		}
-		v.excess = max(v.excess, math.Log(r.worstResidual(lo, hi)/limit))
-		if v.excess <= 0 && s.transform.ordered(r.gains[hi-1]) {
-			v.converged = hi
+		if v.excess = max(v.excess, math.Log(residual/limit)); v.excess <= 0 && ordered {
+			v.ends, v.converged = append(v.ends, end), end
 		}
 	}
-	return v
+	return v, nil
 }
 
 // worstResidual is the largest residual in a group, or that of the next pair if it may yet join it.
@@ -68,10 +85,11 @@ func (r *ritz) worstResidual(lo, hi int) float64 {
 	return worst
 }
 
-// groupEnd returns the end of the run of equal values that starts at lo.
-func (s *search) groupEnd(values []float64, lo int) int {
-	hi := lo + 1
-	for hi < len(values) && values[hi]-values[hi-1] <= s.Tolerance {
+// groupEnd returns the end of the run from lo of values that count as equal, or
+// that lie so close that a mixture of their vectors would pass for converged.
+func (s *search) groupEnd(r *ritz, values []float64, lo int) int {
+	hi, unresolved := lo+1, 16*angle*(r.gains[lo]-r.gains[len(r.gains)-1])
+	for hi < len(values) && (values[hi]-values[hi-1] <= s.Tolerance || r.gains[hi-1]-r.gains[hi] <= unresolved) {
 		hi++
 	}
 	return hi
