@@ -32,7 +32,7 @@ paths:
       tags: [Fourier]
       summary: The Laplacian as a sparse matrix
       description: Entries in row order, with 0-based indices.
-      parameters: [{$ref: "#/components/parameters/Graph"}, {$ref: "#/components/parameters/Prefer"}]
+      parameters: [{$ref: "#/components/parameters/StoredGraph"}, {$ref: "#/components/parameters/Prefer"}]
       requestBody:
         required: true
         content:
@@ -47,14 +47,14 @@ paths:
           content:
             application/json: {schema: {$ref: "#/components/schemas/LaplacianReply"}}
         "202": {$ref: "#/components/responses/Accepted"}
-        default: {$ref: "#/components/responses/Problem"}
+        default: {$ref: "#/components/responses/Failure"}
   /v1/spectrum:
     post:
       operationId: spectrum
       tags: [Fourier]
       summary: Eigenvalues and eigenvectors
       description: The main array is `eigenvalues`, or with `vectors` it is `eigenvectors`.
-      parameters: [{$ref: "#/components/parameters/Graph"}, {$ref: "#/components/parameters/Prefer"}]
+      parameters: [{$ref: "#/components/parameters/StoredGraph"}, {$ref: "#/components/parameters/Prefer"}]
       requestBody:
         required: true
         content:
@@ -75,14 +75,14 @@ paths:
             image/svg+xml: {}
             image/png: {}
         "202": {$ref: "#/components/responses/Accepted"}
-        default: {$ref: "#/components/responses/Problem"}
+        default: {$ref: "#/components/responses/Failure"}
   /v1/gft:
     post:
       operationId: gft
       tags: [Fourier]
       summary: The graph Fourier transform Uᵀx
       description: The main array is `coefficients`, one row an eigenvalue.
-      parameters: [{$ref: "#/components/parameters/Graph"}, {$ref: "#/components/parameters/Prefer"}]
+      parameters: [{$ref: "#/components/parameters/StoredGraph"}, {$ref: "#/components/parameters/Prefer"}]
       requestBody:
         required: true
         content:
@@ -103,14 +103,14 @@ paths:
             image/svg+xml: {}
             image/png: {}
         "202": {$ref: "#/components/responses/Accepted"}
-        default: {$ref: "#/components/responses/Problem"}
+        default: {$ref: "#/components/responses/Failure"}
   /v1/igft:
     post:
       operationId: igft
       tags: [Fourier]
       summary: The inverse transform Uc
       description: With k < n rows, the coefficients are those of the lowest k frequencies.
-      parameters: [{$ref: "#/components/parameters/Graph"}, {$ref: "#/components/parameters/Prefer"}]
+      parameters: [{$ref: "#/components/parameters/StoredGraph"}, {$ref: "#/components/parameters/Prefer"}]
       requestBody:
         required: true
         content:
@@ -129,14 +129,14 @@ paths:
             application/x-npz: {}
             text/csv: {}
         "202": {$ref: "#/components/responses/Accepted"}
-        default: {$ref: "#/components/responses/Problem"}
+        default: {$ref: "#/components/responses/Failure"}
   /v1/convolve:
     post:
       operationId: convolve
       tags: [Fourier]
       summary: Convolution with a kernel on the nodes
       description: U((Uᵀg) ⊙ (Uᵀx)).
-      parameters: [{$ref: "#/components/parameters/Graph"}, {$ref: "#/components/parameters/Prefer"}]
+      parameters: [{$ref: "#/components/parameters/StoredGraph"}, {$ref: "#/components/parameters/Prefer"}]
       requestBody:
         required: true
         content:
@@ -155,14 +155,14 @@ paths:
             application/x-npz: {}
             text/csv: {}
         "202": {$ref: "#/components/responses/Accepted"}
-        default: {$ref: "#/components/responses/Problem"}
+        default: {$ref: "#/components/responses/Failure"}
   /v1/filter:
     post:
       operationId: filter
       tags: [Filters]
       summary: A spectral filter g(L)x
       description: An image shows the response of the filter.
-      parameters: [{$ref: "#/components/parameters/Graph"}, {$ref: "#/components/parameters/Prefer"}]
+      parameters: [{$ref: "#/components/parameters/StoredGraph"}, {$ref: "#/components/parameters/Prefer"}]
       requestBody:
         required: true
         content:
@@ -183,14 +183,14 @@ paths:
             image/svg+xml: {}
             image/png: {}
         "202": {$ref: "#/components/responses/Accepted"}
-        default: {$ref: "#/components/responses/Problem"}
+        default: {$ref: "#/components/responses/Failure"}
   /v1/analyze:
     post:
       operationId: analyze
       tags: [Filters]
       summary: Every band of a filter bank
       description: The coefficients have the shape of the signal, and one more dimension for the bands. An image shows the response of the bank.
-      parameters: [{$ref: "#/components/parameters/Graph"}, {$ref: "#/components/parameters/Prefer"}]
+      parameters: [{$ref: "#/components/parameters/StoredGraph"}, {$ref: "#/components/parameters/Prefer"}]
       requestBody:
         required: true
         content:
@@ -211,14 +211,14 @@ paths:
             image/svg+xml: {}
             image/png: {}
         "202": {$ref: "#/components/responses/Accepted"}
-        default: {$ref: "#/components/responses/Problem"}
+        default: {$ref: "#/components/responses/Failure"}
   /v1/synthesize:
     post:
       operationId: synthesize
       tags: [Filters]
       summary: The inverse of analyze
       description: Also for frames that are not tight.
-      parameters: [{$ref: "#/components/parameters/Graph"}, {$ref: "#/components/parameters/Prefer"}]
+      parameters: [{$ref: "#/components/parameters/StoredGraph"}, {$ref: "#/components/parameters/Prefer"}]
       requestBody:
         required: true
         content:
@@ -237,14 +237,14 @@ paths:
             application/x-npz: {}
             text/csv: {}
         "202": {$ref: "#/components/responses/Accepted"}
-        default: {$ref: "#/components/responses/Problem"}
+        default: {$ref: "#/components/responses/Failure"}
   /v1/response:
     post:
       operationId: response
       tags: [Filters]
       summary: The gains of a filter or a bank
       description: Evenly spaced samples of [0, λmax]. Send either `filter` or `bank`. The main array is `gains`.
-      parameters: [{$ref: "#/components/parameters/Graph"}, {$ref: "#/components/parameters/Prefer"}]
+      parameters: [{$ref: "#/components/parameters/StoredGraph"}, {$ref: "#/components/parameters/Prefer"}]
       requestBody:
         required: true
         content:
@@ -265,14 +265,14 @@ paths:
             image/svg+xml: {}
             image/png: {}
         "202": {$ref: "#/components/responses/Accepted"}
-        default: {$ref: "#/components/responses/Problem"}
+        default: {$ref: "#/components/responses/Failure"}
   /v1/forward:
     post:
       operationId: forward
       tags: [Networks]
       summary: A graph neural network
       description: Send either `layers` or `model`.
-      parameters: [{$ref: "#/components/parameters/Graph"}, {$ref: "#/components/parameters/Prefer"}]
+      parameters: [{$ref: "#/components/parameters/StoredGraph"}, {$ref: "#/components/parameters/Prefer"}]
       requestBody:
         required: true
         content:
@@ -294,14 +294,14 @@ paths:
             application/x-npz: {}
             text/csv: {}
         "202": {$ref: "#/components/responses/Accepted"}
-        default: {$ref: "#/components/responses/Problem"}
+        default: {$ref: "#/components/responses/Failure"}
   /v1/interpolate:
     post:
       operationId: interpolate
       tags: [Analysis]
       summary: Fill the gaps in a signal
       description: A gap is `null`, an empty cell or NaN. The result minimises xᵀLx with the readings fixed.
-      parameters: [{$ref: "#/components/parameters/Graph"}, {$ref: "#/components/parameters/Prefer"}]
+      parameters: [{$ref: "#/components/parameters/StoredGraph"}, {$ref: "#/components/parameters/Prefer"}]
       requestBody:
         required: true
         content:
@@ -320,14 +320,14 @@ paths:
             application/x-npz: {}
             text/csv: {}
         "202": {$ref: "#/components/responses/Accepted"}
-        default: {$ref: "#/components/responses/Problem"}
+        default: {$ref: "#/components/responses/Failure"}
   /v1/cluster:
     post:
       operationId: cluster
       tags: [Analysis]
       summary: Spectral clustering
       description: Clusters are numbered in order of their lowest node. The main array is `labels`.
-      parameters: [{$ref: "#/components/parameters/Graph"}, {$ref: "#/components/parameters/Prefer"}]
+      parameters: [{$ref: "#/components/parameters/StoredGraph"}, {$ref: "#/components/parameters/Prefer"}]
       requestBody:
         required: true
         content:
@@ -346,14 +346,14 @@ paths:
             application/x-npz: {}
             text/csv: {}
         "202": {$ref: "#/components/responses/Accepted"}
-        default: {$ref: "#/components/responses/Problem"}
+        default: {$ref: "#/components/responses/Failure"}
   /v1/encode:
     post:
       operationId: encode
       tags: [Analysis]
       summary: Positional encodings
       description: Send either `graph` or `graphs`. In a list, a bad graph fails alone. Only one `graph` can be answered as `.npy` or CSV.
-      parameters: [{$ref: "#/components/parameters/Graph"}, {$ref: "#/components/parameters/Prefer"}]
+      parameters: [{$ref: "#/components/parameters/StoredGraph"}, {$ref: "#/components/parameters/Prefer"}]
       requestBody:
         required: true
         content:
@@ -371,14 +371,14 @@ paths:
             application/x-npy: {}
             text/csv: {}
         "202": {$ref: "#/components/responses/Accepted"}
-        default: {$ref: "#/components/responses/Problem"}
+        default: {$ref: "#/components/responses/Failure"}
   /v1/fit:
     post:
       operationId: fit
       tags: [Analysis]
       summary: Learn a filter from signals
       description: Least squares in the Chebyshev basis. The filter can be used on any graph.
-      parameters: [{$ref: "#/components/parameters/Graph"}, {$ref: "#/components/parameters/Prefer"}]
+      parameters: [{$ref: "#/components/parameters/StoredGraph"}, {$ref: "#/components/parameters/Prefer"}]
       requestBody:
         required: true
         content:
@@ -393,7 +393,7 @@ paths:
           content:
             application/json: {schema: {$ref: "#/components/schemas/FitReply"}}
         "202": {$ref: "#/components/responses/Accepted"}
-        default: {$ref: "#/components/responses/Problem"}
+        default: {$ref: "#/components/responses/Failure"}
   /v1/graphs:
     post:
       operationId: putGraph
@@ -417,7 +417,7 @@ paths:
           description: It is durably stored.
           content: {application/json: {schema: {$ref: "#/components/schemas/GraphReply"}}}
         "202": {$ref: "#/components/responses/Accepted"}
-        default: {$ref: "#/components/responses/Problem"}
+        default: {$ref: "#/components/responses/Failure"}
     get:
       operationId: listGraphs
       tags: [Graphs]
@@ -427,7 +427,7 @@ paths:
         "200":
           description: The result.
           content: {application/json: {schema: {$ref: "#/components/schemas/GraphPage"}}}
-        default: {$ref: "#/components/responses/Problem"}
+        default: {$ref: "#/components/responses/Failure"}
   /v1/graphs/{id}:
     parameters: [{$ref: "#/components/parameters/GraphId"}]
     get:
@@ -438,7 +438,7 @@ paths:
         "200":
           description: The result.
           content: {application/json: {schema: {$ref: "#/components/schemas/GraphInfo"}}}
-        default: {$ref: "#/components/responses/Problem"}
+        default: {$ref: "#/components/responses/Failure"}
     delete:
       operationId: deleteGraph
       tags: [Graphs]
@@ -446,7 +446,7 @@ paths:
       responses:
         "204":
           description: It is gone.
-        default: {$ref: "#/components/responses/Problem"}
+        default: {$ref: "#/components/responses/Failure"}
   /v1/graphs/{id}/nodes:
     parameters: [{$ref: "#/components/parameters/GraphId"}]
     get:
@@ -457,7 +457,7 @@ paths:
         "200":
           description: The result.
           content: {application/json: {schema: {$ref: "#/components/schemas/Labels"}}}
-        default: {$ref: "#/components/responses/Problem"}
+        default: {$ref: "#/components/responses/Failure"}
   /v1/models:
     post:
       operationId: putModel
@@ -481,7 +481,7 @@ paths:
           description: It is durably stored.
           content: {application/json: {schema: {$ref: "#/components/schemas/ModelInfo"}}}
         "202": {$ref: "#/components/responses/Accepted"}
-        default: {$ref: "#/components/responses/Problem"}
+        default: {$ref: "#/components/responses/Failure"}
     get:
       operationId: listModels
       tags: [Networks]
@@ -491,7 +491,7 @@ paths:
         "200":
           description: The result.
           content: {application/json: {schema: {$ref: "#/components/schemas/ModelPage"}}}
-        default: {$ref: "#/components/responses/Problem"}
+        default: {$ref: "#/components/responses/Failure"}
   /v1/models/{id}:
     parameters: [{$ref: "#/components/parameters/ModelId"}]
     get:
@@ -502,7 +502,7 @@ paths:
         "200":
           description: The result.
           content: {application/json: {schema: {$ref: "#/components/schemas/ModelInfo"}}}
-        default: {$ref: "#/components/responses/Problem"}
+        default: {$ref: "#/components/responses/Failure"}
     delete:
       operationId: deleteModel
       tags: [Networks]
@@ -510,7 +510,7 @@ paths:
       responses:
         "204":
           description: It is gone.
-        default: {$ref: "#/components/responses/Problem"}
+        default: {$ref: "#/components/responses/Failure"}
   /v1/jobs/{id}:
     parameters: [{$ref: "#/components/parameters/JobId"}]
     get:
@@ -521,7 +521,7 @@ paths:
         "200":
           description: The result.
           content: {application/json: {schema: {$ref: "#/components/schemas/Job"}}}
-        default: {$ref: "#/components/responses/Problem"}
+        default: {$ref: "#/components/responses/Failure"}
     delete:
       operationId: cancelJob
       tags: [Jobs]
@@ -530,7 +530,7 @@ paths:
         "200":
           description: The job, which may take a moment to stop.
           content: {application/json: {schema: {$ref: "#/components/schemas/Job"}}}
-        default: {$ref: "#/components/responses/Problem"}
+        default: {$ref: "#/components/responses/Failure"}
   /v1/jobs/{id}/result:
     parameters: [{$ref: "#/components/parameters/JobId"}]
     get:
@@ -541,7 +541,7 @@ paths:
         "2XX":
           description: The operation's own status and body, in the format that it was asked for. Until the job ends, the answer is 409.
           content: {"*/*": {}}
-        default: {$ref: "#/components/responses/Problem"}
+        default: {$ref: "#/components/responses/Failure"}
   /v1/info:
     get:
       operationId: getInfo
@@ -551,7 +551,7 @@ paths:
         "200":
           description: The result.
           content: {application/json: {schema: {$ref: "#/components/schemas/Info"}}}
-        default: {$ref: "#/components/responses/Problem"}
+        default: {$ref: "#/components/responses/Failure"}
   /healthz:
     get:
       operationId: getHealth
@@ -562,7 +562,7 @@ paths:
         "200":
           description: The process answers.
           content: {text/plain: {}}
-        default: {$ref: "#/components/responses/Problem"}
+        default: {$ref: "#/components/responses/Failure"}
   /readyz:
     get:
       operationId: getReadiness
@@ -573,7 +573,7 @@ paths:
         "200":
           description: The server is not stopping.
           content: {text/plain: {}}
-        default: {$ref: "#/components/responses/Problem"}
+        default: {$ref: "#/components/responses/Failure"}
   /metrics:
     get:
       operationId: getMetrics
@@ -583,7 +583,7 @@ paths:
         "200":
           description: The text format.
           content: {text/plain: {}}
-        default: {$ref: "#/components/responses/Problem"}
+        default: {$ref: "#/components/responses/Failure"}
   /openapi.yaml:
     get:
       operationId: getSpecification
@@ -594,13 +594,13 @@ paths:
         "200":
           description: OpenAPI 3.0.
           content: {application/yaml: {}}
-        default: {$ref: "#/components/responses/Problem"}
+        default: {$ref: "#/components/responses/Failure"}
 
 components:
   securitySchemes:
     bearer: {type: http, scheme: bearer, description: Needed if the server has --api-keys-file.}
   parameters:
-    Graph:
+    StoredGraph:
       {name: graph, in: query, description: "A stored graph's id, in place of the field. A proxy can route by it.", schema: {$ref: "#/components/schemas/Id"}}
     Prefer:
       {name: Prefer, in: header, description: Run the operation as a job., schema: {type: string, enum: [respond-async]}}
@@ -633,7 +633,7 @@ components:
       description: The operation runs as a job.
       headers: {Location: {schema: {type: string}}}
       content: {application/json: {schema: {$ref: "#/components/schemas/Job"}}}
-    Problem:
+    Failure:
       description: An error. A 503 has Retry-After.
       content: {application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}}
 
@@ -706,9 +706,10 @@ components:
               description: An edge list, CSV, Matrix Market, node-link JSON, GraphML, GML, METIS, .npz or .npy file, gzipped or not; or an id.
             points: {$ref: "#/components/schemas/File"}
             format: {type: string, description: "The graph file's format, if its name does not tell."}
+            header: {type: boolean, description: "Whether the graph file's first row names its columns, if that is not evident."}
             source: {type: string, description: The column of an edge's first node.}
             target: {type: string, description: The column of its second node.}
-            weight: {type: string, description: The column or attribute of its weight.}
+            weight: {type: string, description: "The column or attribute of its weight, or none."}
     LaplacianField:
       type: object
       properties:

@@ -11,6 +11,7 @@ dependencies:
   - pytorch_geometric
   - safetensors
   - orjson
+  - requests
   - starlette
   - uvicorn
   - uvloop

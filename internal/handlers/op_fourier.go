@@ -2,6 +2,7 @@ package handlers
 
 import (
 	"github.com/eigenserve/eigenserve/internal/fault"
+	"github.com/eigenserve/eigenserve/internal/memory"
 	"github.com/eigenserve/eigenserve/internal/plot"
 	"github.com/eigenserve/eigenserve/internal/spectral"
 	"github.com/eigenserve/eigenserve/internal/tensorio"
@@ -20,6 +21,11 @@ func spectrum(c *call) (*reply, error) {
 	withVectors := optional(c, "vectors", false)
 	if err := c.decoded(); err != nil {
 		return nil, err
+	}
+	if withVectors { // Before a solve that could take minutes.
+		if err := memory.Check(c.ctx, 8*float64(n)*float64(k), "a reply with the eigenvectors", "ask for a smaller k"); err != nil {
+			return nil, err
+		}
 	}
 	basis, err := c.source.Spectrum(c.ctx, k, end, withVectors)
 	if err != nil {

@@ -99,6 +99,15 @@ func Limit(ctx context.Context) float64 {
 	return math.Inf(1)
 }
 
+// Check returns Reserve's error for bytes that can never fit, and books nothing.
+func Check(ctx context.Context, bytes float64, what, instead string) error {
+	if total, limit := float64(Footprint(ctx))+bytes, Limit(ctx); !(total <= limit) {
+		return fault.New(fault.TooLarge, "", "%s needs %s of memory, and the server allows %s; %s, or raise --memory",
+			what, Format(total), Format(limit), instead)
+	}
+	return nil
+}
+
 // Reserve books bytes that the caller is about to allocate. They stay booked
 // until release is called or the work ends. bytes is a float so that products
 // of sizes cannot overflow. Without an account in ctx there is no limit.
@@ -110,10 +119,8 @@ func Reserve(ctx context.Context, bytes float64, what, instead string) (release 
 	if !ok || bytes <= 0 {
 		return func() {}, nil
 	}
-	total := float64(Footprint(ctx)) + bytes
-	if limit := float64(a.ledger.limit); !(total <= limit) {
-		return nil, fault.New(fault.TooLarge, "", "%s needs %s of memory, and the server allows %s; %s, or raise --memory",
-			what, Format(total), Format(limit), instead)
+	if err := Check(ctx, bytes, what, instead); err != nil {
+		return nil, err
 	}
 	booked := int64(bytes)
 	if a.ledger.TryTake(booked) {

@@ -1,0 +1,150 @@
+package api_test
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/eigenserve/eigenserve/api"
+	"github.com/eigenserve/eigenserve/internal/numtest"
+	"github.com/eigenserve/eigenserve/test/servertest"
+)
+
+var serverURL string
+
+func TestMain(m *testing.M) {
+	server := servertest.Embed(nil)
+	defer server.Close()
+	serverURL = server.URL
+	m.Run()
+}
+
+func check[T any](value T, err error) func(*testing.T) T {
+	return func(t *testing.T) T {
+		t.Helper()
+		if err != nil {
+			t.Fatal(err)
+		}
+		return value
+	}
+}
+
+func near(t *testing.T, what string, got, want api.Array, tolerance float64) {
+	t.Helper()
+	if !slices.Equal(got.Shape, want.Shape) {
+		t.Fatalf("%s has the shape %v, want %v", what, got.Shape, want.Shape)
+	}
+	numtest.AtMost(t, "the error of "+what, numtest.MaxDiff(got.Data, want.Data), tolerance)
+}
+
+var heat = api.Filter{Kind: "heat", Tau: new(0.5)}
+
+func TestOperationsAgreeWithEachOther(t *testing.T) {
+	const n = 60
+	ctx, c := t.Context(), api.NewClient(serverURL)
+	g := api.StoredGraph(check(c.PutGraph(ctx, servertest.Graph(numtest.RandomGraph(1, n, 300))))(t).ID)
+	x := servertest.Signal(1, n, 2)
+
+	coefficients := check(c.GFT(ctx, api.GFTRequest{Graph: g, Signal: x}))(t).Coefficients
+	near(t, "igft", check(c.IGFT(ctx, api.IGFTRequest{Graph: g, Coefficients: coefficients}))(t).Signal, x, 1e-12)
+
+	bank := api.Bank{Kind: "mexican_hat"}
+	bands := check(c.Analyze(ctx, api.BankRequest{Graph: g, Values: x, Bank: bank}))(t).Coefficients
+	near(t, "synthesize", check(c.Synthesize(ctx, api.BankRequest{Graph: g, Values: bands, Bank: bank}))(t).Signal, x, 1e-6)
+
+	smooth := check(c.Filter(ctx, api.FilterRequest{Graph: g, Signal: x, Filter: heat}))(t).Signal
+	single := api.Array32{Shape: x.Shape, Data: numtest.Random[float32](1, 2*n, 1).Data}
+	near(t, "float32", check(c.Filter(ctx, api.FilterRequest{Graph: g, Signal: single, Filter: heat, DType: "float32"}))(t).Signal, smooth, 1e-4)
+	near(t, "forward", check(c.Forward(ctx, api.ForwardRequest{Graph: g, Features: x, Layers: []api.Layer{{Type: "spectral", Filter: &heat}}}))(t).Output, smooth, 1e-7)
+	learnt := check(c.Fit(ctx, api.FitRequest{Graph: g, Signal: x, Target: smooth, Degree: 8}))(t).Filter
+	near(t, "fit", check(c.Filter(ctx, api.FilterRequest{Graph: g, Signal: x, Filter: learnt}))(t).Signal, smooth, 1e-7)
+
+	// A kernel whose transform is all ones changes nothing.
+	delta := check(c.IGFT(ctx, api.IGFTRequest{Graph: g, Coefficients: api.Vector(slices.Repeat([]float64{1}, n)...)}))(t).Signal
+	near(t, "convolve", check(c.Convolve(ctx, api.ConvolveRequest{Graph: g, Signal: x, Kernel: delta}))(t).Signal, x, 1e-12)
+}
+
+func TestRepliesHaveClosedForms(t *testing.T) {
+	ctx, c := t.Context(), api.NewClient(serverURL)
+	edge := api.EdgeList{Edges: [][2]int{{3, 7}}, Weights: []float64{2}}
+	l := check(c.Laplacian(ctx, edge, api.Combinatorial))(t)
+	if !slices.Equal(l.Values, []float64{2, -2, -2, 2}) || !slices.Equal(l.Rows, []int{0, 0, 1, 1}) || !slices.Equal(l.Nodes, []api.NodeID{"3", "7"}) {
+		t.Errorf("the Laplacian is %+v", l)
+	}
+	top := check(c.Spectrum(ctx, api.SpectrumRequest{Graph: edge, Laplacian: api.Combinatorial, K: 1, Which: "largest", Vectors: true}))(t)
+	near(t, "λmax", top.Eigenvalues, api.Vector(4), 1e-14)
+	near(t, "its vector", api.Vector(top.Eigenvectors.Data[0]*top.Eigenvectors.Data[1]), api.Vector(-0.5), 1e-14)
+
+	line := api.Bank{Filters: []api.Filter{{Kind: "polynomial", Coefficients: []float64{1, 2}}}}
+	near(t, "response", check(c.Response(ctx, api.ResponseRequest{Graph: edge, Bank: line, Samples: 2}))(t).Gains, api.Matrix([]float64{1}, []float64{5}), 1e-8)
+
+	points := api.Points{Points: api.Matrix([]float64{0}, []float64{9}, []float64{1}, []float64{10}), Neighbors: 1}
+	near(t, "cluster", check(c.Cluster(ctx, api.ClusterRequest{Graph: points, K: 2}))(t).Clusters, api.Vector(0, 1, 0, 1), 0)
+
+	items := check(c.Encode(ctx, api.EncodeRequest{Graphs: []api.EdgeList{edge, {Edges: [][2]int{{0, 1}}, Weights: []float64{-1}}}, Kind: "random_walk", K: 2}))(t).Items
+	near(t, "encode", items[0].Encoding, api.Matrix([]float64{0, 1}, []float64{0, 1}), 1e-15)
+	if items[1].Error == nil || items[1].Error.Code != api.CodeInvalid {
+		t.Errorf("a bad graph gave %+v", items[1])
+	}
+
+	named := api.GraphFile{File: api.File{Name: "g.csv", Data: []byte("u,v,km\nb,a,1\n")}, Source: "u", Target: "v", Weight: "km"}
+	doubled := check(c.Filter(ctx, api.FilterRequest{Graph: named, Signal: api.ByNode{"b": {1}, "a": {2}}, Filter: api.Filter{Kind: "polynomial", Coefficients: []float64{2}}}))(t)
+	if near(t, "a keyed signal", doubled.Signal, api.Matrix([]float64{4}, []float64{2}), 1e-14); doubled.Weight != "km" || !slices.Equal(doubled.Nodes, []api.NodeID{"a", "b"}) {
+		t.Errorf("the reply is %+v", doubled)
+	}
+}
+
+func TestStoredObjects(t *testing.T) {
+	ctx, c := t.Context(), api.NewClient(serverURL)
+	g := check(c.PutGraph(ctx, api.EdgeList{Edges: [][2]int{{10, 20}}}))(t)
+	m := check(c.PutModel(ctx, []api.Layer{{Type: "linear", Params: map[string]api.Array{"weight": api.Matrix([]float64{3})}}}, nil))(t)
+	out := check(c.Forward(ctx, api.ForwardRequest{Graph: api.StoredGraph(g.ID), Model: m.ID, Features: api.Matrix([]float64{1}, []float64{2}), Rows: []api.NodeID{"20"}}))(t)
+	near(t, "forward", out.Output, api.Matrix([]float64{6}), 0)
+
+	if !slices.Contains(check(c.ListGraphs(ctx, ""))(t).Graphs, *check(c.GetGraph(ctx, g.ID))(t)) || check(c.ListModels(ctx, ""))(t).Models[0].ID != m.ID ||
+		!slices.Equal(check(c.GraphNodes(ctx, g.ID))(t), []api.NodeID{"10", "20"}) {
+		t.Error("what was stored is not listed")
+	}
+	if err := errors.Join(c.DeleteGraph(ctx, g.ID), c.DeleteModel(ctx, m.ID)); err != nil {
+		t.Fatal(err)
+	}
+	_, err := c.GetModel(ctx, m.ID)
+	if p, ok := errors.AsType[*api.Problem](err); !ok || p.Code != api.CodeNotFound {
+		t.Errorf("a deleted model gives %v", err)
+	}
+}
+
+func TestRetryAfterIsObeyed(t *testing.T) {
+	var calls atomic.Int64
+	busy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if body, _ := io.ReadAll(r.Body); len(body) < 80_000 || r.Header.Get("Authorization") != "Bearer k" {
+			t.Errorf("a try has %d bytes and the header %v", len(body), r.Header)
+		}
+		w.Header().Set("Retry-After", map[bool]string{true: "1", false: "0"}[calls.Add(1) == 1])
+		http.Error(w, "<html>a proxy's page</html>", http.StatusServiceUnavailable)
+	}))
+	defer busy.Close()
+	c, start := api.NewClient(busy.URL), time.Now()
+	c.Key, c.Retries = "k", 2
+	_, err := c.GFT(t.Context(), api.GFTRequest{Graph: api.StoredGraph("x"), Signal: servertest.Signal(1, 10_000)})
+	if p, ok := errors.AsType[*api.Problem](err); !ok || p.Status != http.StatusServiceUnavailable || calls.Load() != 3 || time.Since(start) < time.Second {
+		t.Errorf("%d calls in %v ended with %v", calls.Load(), time.Since(start), err)
+	}
+}
+
+func TestLeavingCancelsTheJob(t *testing.T) {
+	ctx, leave := context.WithCancel(t.Context())
+	c := api.NewClient(serverURL)
+	var id string
+	c.Watch = func(job api.Job) { id = job.ID; leave() }
+	if _, err := c.Spectrum(ctx, api.SpectrumRequest{Graph: servertest.Graph(numtest.RandomGraph(1, 5000, 30_000))}); !errors.Is(err, context.Canceled) {
+		t.Fatal(err)
+	}
+	servertest.Eventually(t, "the job is cancelled", func() bool { return check(c.Job(t.Context(), id))(t).Status == api.JobCancelled })
+}

@@ -1,0 +1,55 @@
+//go:build trials
+
+// Package clients_test calls the server from Python and from a generated client.
+package clients_test
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/eigenserve/eigenserve/internal/numtest"
+	"github.com/eigenserve/eigenserve/test/servertest"
+)
+
+func TestMain(m *testing.M) { servertest.Main(m) }
+
+func run(t *testing.T, folder, program string, arguments ...string) string {
+	t.Helper()
+	command := exec.CommandContext(t.Context(), program, arguments...)
+	var stderr strings.Builder
+	command.Dir, command.Stderr = folder, &stderr
+	output, err := command.Output()
+	if err != nil {
+		t.Fatalf("%s %v: %v\n%s", program, arguments, err, &stderr)
+	}
+	return string(output)
+}
+
+// It needs a python with NumPy and requests on PATH.
+func TestPythonExample(t *testing.T) {
+	output := run(t, numtest.Root(t), "python", "examples/client.py", servertest.Start(t).URL)
+	var meanBefore, meanAfter, spreadBefore, spreadAfter float64
+	_, figures, _ := strings.Cut(output, "\n")
+	_, err := fmt.Sscanf(figures, "mean %f -> %f, deviation %f -> %f", &meanBefore, &meanAfter, &spreadBefore, &spreadAfter)
+	if err != nil || meanAfter != meanBefore || !(0 < spreadAfter && spreadAfter < spreadBefore) {
+		t.Errorf("diffusion should keep the mean and narrow the spread, but: %s", output)
+	}
+}
+
+func TestGeneratedClient(t *testing.T) {
+	folder := t.TempDir()
+	if err := os.CopyFS(folder, os.DirFS("testdata/generated")); err != nil {
+		t.Fatal(err)
+	}
+	run(t, folder, "go", "mod", "init", "generated")
+	run(t, folder, "go", "get", "github.com/oapi-codegen/runtime@v1.9.1")
+	run(t, folder, "go", "run", "github.com/oapi-codegen/oapi-codegen/v2/cmd/oapi-codegen@v2.9.0",
+		"-generate", "types,client", "-package", "main", "-o", "client.go", filepath.Join(numtest.Root(t), "openapi.yaml"))
+	if got, want := run(t, folder, "go", "run", "-mod=mod", ".", servertest.Start(t).URL), "3 5.000000 -5.000000 invalid 204\n"; got != want {
+		t.Errorf("the client printed %q, want %q", got, want)
+	}
+}
