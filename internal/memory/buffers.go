@@ -13,12 +13,17 @@ type Number interface {
 
 const (
 	smallestPooled = 4 << 10
+	smallestShared = 64 << 10
 	largestPooled  = 256 << 20
 	hugePage       = 2 << 20
 )
 
 // pools holds free buffers in eight size classes an octave, which wastes at most 1/8.
 var pools [8 * 64]sync.Pool
+
+// A pool hides one item on each processor from the others, which would then
+// allocate and fault in copies of their own. The filler takes that place.
+var filler = new(byte)
 
 // Make is make([]T, n), on huge pages where the system offers them: a first
 // touch of small pages costs as much as several passes over the data.
@@ -40,6 +45,9 @@ func Borrow[T Number](n int) []T {
 	}
 	class, capacity := sizeClass(size)
 	first, ok := pools[class].Get().(*byte)
+	for ok && first == filler {
+		first, ok = pools[class].Get().(*byte)
+	}
 	if !ok {
 		first = &Make[byte](capacity)[0]
 	}
@@ -53,6 +61,9 @@ func Return[T Number](s []T) {
 		return
 	}
 	if class, capacity := sizeClass(len(b)); capacity == len(b) {
+		if capacity >= smallestShared {
+			pools[class].Put(filler)
+		}
 		pools[class].Put(&b[0])
 	}
 }
