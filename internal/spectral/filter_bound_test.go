@@ -130,6 +130,30 @@ func checkBound[T dense.Float](t *rapid.T, src spectral.Source, f api.Filter, o 
 	return got.Method
 }
 
+// The hub's long sum must not put the default tolerance out of reach. A star's
+// eigenvalues are 0, 1 and n, and a constant signal makes its roundings pile up.
+func TestSteepFilterOnAHubMeetsTheDefaultTolerance(t *testing.T) {
+	e, tau := numtest.Star(20_000), 2.0
+	src := sourceFor(t, e, graph.Combinatorial)
+	x, want := numtest.Random[float64](1, e.N, 2), dense.New[float64](e.N, 2)
+	hub, sum := slices.Index(src.Graph().Degrees(), float64(e.N-1)), 0.0
+	for i := range e.N {
+		x.Set(i, 0, 0.1)
+		sum += x.At(i, 1)
+	}
+	for i := range e.N {
+		want.Set(i, 0, 0.1)
+		if want.Set(i, 1, sum/float64(e.N)); i != hub {
+			want.Row(i)[1] += math.Exp(-tau) * (x.At(i, 1) - (sum-x.At(hub, 1))/float64(e.N-1))
+		}
+	}
+	got, err := spectral.Filter(t.Context(), par.Serial, src, api.Filter{Kind: "heat", Tau: &tau}, x, spectral.FilterOptions{Method: "chebyshev"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	numtest.AtMost(t, "error", worstColumn(got.Signal, want, x), got.ErrorBound)
+}
+
 func TestOperatorBoundsHoldTheSpectrum(t *testing.T) {
 	rapid.Check(t, func(rt *rapid.T) {
 		n := rapid.IntRange(2, 30).Draw(rt, "nodes")

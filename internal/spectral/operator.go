@@ -23,6 +23,8 @@ type Operator struct {
 	Lower, Upper float64
 
 	diagonal float64 // the largest entry of L
+	// The sums of a product L·x are off by at most roundings·diagonal·‖x‖ units of roundoff.
+	roundings float64
 }
 
 // NewOperator orders the nodes of g and bounds the spectrum of its Laplacian.
@@ -59,6 +61,7 @@ func NewOperator(ctx context.Context, team par.Team, g *graph.Graph, kind graph.
 	if kind == graph.Combinatorial {
 		upper = tightenUpper(ctx, team, l, lower, upper)
 	}
+	op.roundings = sumRoundings(team, l, largest/op.Scale, diagonal)
 	release()
 	if op.Matrix, err = sparse.Localize(ctx, team, l); err != nil {
 		return nil, err
@@ -92,6 +95,32 @@ func tightenUpper(ctx context.Context, team par.Team, l *sparse.CSR[float64], lo
 		v, next = next, v
 	}
 	return upper
+}
+
+// sumRoundings bounds ‖B‖/largest, where row i of B is that of |L| off the
+// diagonal, times its length. That is at most the longest length. With hubs,
+// whose entries are mostly small beside the largest, ‖B‖² ≤ max BᵀB·1 is far less.
+func sumRoundings(team par.Team, l *sparse.CSR[float64], largest float64, scratch []float64) float64 {
+	const short = 64
+	longest := maxOverRows(team, l, func(_ int, cols []int32, _ []float64) float64 { return float64(len(cols)) })
+	if longest <= short || largest < 0x1p-500 {
+		return longest
+	}
+	maxOverRows(team, l, func(i int, cols []int32, vals []float64) float64 {
+		sum := 0.0
+		for _, v := range vals {
+			sum -= min(v, 0)
+		}
+		scratch[i] = float64(len(cols)) * float64(len(cols)) * (sum / largest)
+		return 0
+	})
+	return min(longest, math.Sqrt(maxOverRows(team, l, func(_ int, cols []int32, vals []float64) float64 {
+		sum := 0.0
+		for p, j := range cols {
+			sum -= min(vals[p], 0) * scratch[j]
+		}
+		return sum / largest
+	})))
 }
 
 // maxOverRows is the largest value of f on the rows that have entries, or 0.

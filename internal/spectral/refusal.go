@@ -31,10 +31,11 @@ func (p *planner) refusal(ctx context.Context) error {
 	if ideal {
 		ways = append(ways, "use a smooth filter such as "+smooth)
 	}
-	if p.exactBound > 0 && roundUp(p.exactBound) < 1 {
+	if p.exactBound > 0 && roundUp(p.exactBound) < roundUp(p.short.best) {
 		ways = append(ways, fmt.Sprintf("set tolerance to %g", roundUp(p.exactBound)))
+	} else {
+		ways = append(ways, p.short.ways()...)
 	}
-	ways = append(ways, p.short.ways()...)
 	if p.exactBound == 0 && p.options.Method != methodExact && p.fullFits(ctx) {
 		way := "set method to exact"
 		if cost := DecomposeCost(p.src.Graph()); cost > longestBeforePartial && p.src.Cached() == nil {

@@ -214,12 +214,12 @@ func outputError(single bool) float64 {
 }
 
 // stepError bounds the error of one step 2·M·b − b′ + c·x with M = 2L/end − I,
-// relative to its largest operand. A row sums its terms in turn, and the
-// absolute values off the diagonal have a norm of at most the largest entry on it.
+// relative to its largest operand.
 func (op *Operator) stepError(end float64, single bool) float64 {
-	sums := 4 * min(1, op.diagonal/end) * float64(op.Matrix.LongestRow()+4)
-	entries := 2 * sums * roundoff // Degrees are rounded sums too.
-	return entries + (sums+15)*max(roundoff, outputError(single))
+	// The entries hold degrees, which are summed by halves, down to runs of 64.
+	degree := min(float64(op.Matrix.LongestRow()), 64+math.Log2(float64(op.Matrix.LongestRow()+1)))
+	gain := 4 * min(1, op.diagonal/end)
+	return 2*gain*(degree+4)*roundoff + (gain*(op.roundings+4)+15)*max(roundoff, outputError(single))
 }
 
 // growsBeyondPeaks reports whether a gain is much larger on the interval than its known peak.
