@@ -3,6 +3,9 @@ package graph
 import (
 	"bytes"
 	"hash/maphash"
+	"unicode/utf8"
+
+	"golang.org/x/text/unicode/norm"
 
 	"github.com/eigenserve/eigenserve/internal/memory"
 )
@@ -19,6 +22,17 @@ type Names struct {
 }
 
 var nameSeed = maphash.MakeSeed()
+
+// Composed returns an id in Unicode's composed form (NFC), so that é is one
+// letter however a system saved it. Readers apply it to every id.
+func Composed(id []byte) []byte {
+	for _, c := range id {
+		if c >= utf8.RuneSelf {
+			return norm.NFC.Bytes(id)
+		}
+	}
+	return id
+}
 
 // Len is the number of names.
 func (s *Names) Len() int { return len(s.ends) }

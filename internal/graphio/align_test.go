@@ -10,7 +10,7 @@ import (
 )
 
 func TestAlignRows(t *testing.T) {
-	input, err := read(t, "", `{"edges":[["a","b"]],"nodes":["c","a","b"]}`, "")
+	input, err := read(t, "", `{"edges":[["a","b"]],"nodes":["ç","a","b"]}`, "")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -18,11 +18,11 @@ func TestAlignRows(t *testing.T) {
 		text, want string
 		gaps       bool
 	}{
-		{text: `{"c":3,"a":1,"b":2}`, want: "[3] [3 1 2]"},
-		{text: "node,x,y\na,1,10\nb,2,20\nc,3,30\n", want: "[3 2] [3 30 1 10 2 20]"},
+		{text: `{"c\u0327":3,"a":1,"b":2}`, want: "[3] [3 1 2]"},
+		{text: "node,x,y\na,1,10\nb,2,20\nç,3,30\n", want: "[3 2] [3 30 1 10 2 20]"},
 		{text: `{"b":[2,20]}`, gaps: true, want: "[3 2] [NaN NaN NaN NaN 2 20]"},
-		{text: `{"c":3,"a":1}`, want: `none for the node "b"`},
-		{text: `{"c":3,"A":1}`, gaps: true, want: `"A", which is not a node`},
+		{text: `{"ç":3,"a":1}`, want: `none for the node "b"`},
+		{text: `{"ç":3,"A":1}`, gaps: true, want: `"A", which is not a node`},
 		{text: "node,x\na,1\nb,2\na,3\n", want: `two rows for the node "a"`},
 	} {
 		table, err := tensorio.Read(t.Context(), par.Serial, "-", []byte(c.text), TableOptions(input.Graph))

@@ -150,7 +150,10 @@ func (t *table) endsByElimination(weights []int) error {
 		}
 	}
 	missing := len(slices.DeleteFunc(slices.Clone(t.ends[:]), func(j int) bool { return j >= 0 }))
-	columns := t.spare(func(j int) bool { return len(t.names.cell(j)) > 0 })
+	columns := t.spare(func(j int) bool {
+		name := t.names.cell(j)
+		return len(name) > 0 && !is(name, "type") && !is(name, "weight")
+	})
 	if len(columns) > missing {
 		columns = slices.DeleteFunc(columns, func(j int) bool {
 			_, isWeight := slices.BinarySearch(weights, j)
@@ -161,7 +164,7 @@ func (t *table) endsByElimination(weights []int) error {
 		return nil
 	}
 	return invalid("source", "line %d has the columns %s, which do not say where the edges' ends are; "+
-		"set source, target and weight (or weight=none), or format=points if the rows are points", t.names.line, t.names.list())
+		"set source, target and weight (or weight=none), or format to points or matrix if the rows are not edges", t.names.line, t.names.list())
 }
 
 // findIDs tells integers from text and from floats, which NumPy and pandas make of integers.

@@ -102,7 +102,7 @@ func (t *table) readRow(l *edgeList, row *record) error {
 		return err
 	}
 	var ends [2]int32
-	var room [32]byte
+	room := t.scratch[:]
 	for side, j := range t.ends {
 		id := row.cell(j)
 		if len(id) == 0 {
@@ -146,7 +146,7 @@ func (t *table) checkHeadings(l *edgeList) error {
 			if l.len() == 0 || t.header != "" {
 				break
 			}
-			if _, isNode := l.names.Find(cell); isNode {
+			if _, isNode := l.names.Find(graph.Composed(cell)); isNode {
 				return t.headerInDoubt(row)
 			}
 		}

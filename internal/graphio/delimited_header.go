@@ -148,7 +148,9 @@ func (t *table) guessHeader() bool {
 	if len(below) == 0 {
 		return false
 	}
-	wordy := isWord(first.cell(t.lead)) && isWord(first.cell(t.lead+1))
+	wordy := isWord(first.cell(t.lead)) && isWord(first.cell(t.lead+1)) && every(below, func(row record) bool {
+		return row.column(string(first.cell(t.lead))) < 0 && row.column(string(first.cell(t.lead+1))) < 0
+	})
 	indexed := first.lead() > t.lead && len(first.cells) > t.lead+2 // pandas leaves its index unnamed.
 	for j := t.lead + 2; j < len(first.cells) && wordy && !indexed; j++ {
 		if isWord(first.cells[j]) && every(below, func(row record) bool { return row.written == first.written && isNumber(row.cell(j)) }) {

@@ -67,7 +67,9 @@ func (t *table) matrixShape(rows []record) *matrixLayout {
 		isLabel := func(row record) bool {
 			return slices.ContainsFunc(labels, func(label []byte) bool { return bytes.Equal(label, row.cell(lead)) })
 		}
-		if cornered := len(head.cells) == len(last.cells); (!cornered || !isNumber(head.cell(lead))) && every(rows[1:], isLabel) {
+		hasCorner := len(head.cells) == len(last.cells)
+		plainly := t.format == formatMatrix && isWord(last.cell(lead)) || width > 3 && len(head.cell(lead)) == 0 && isWord(last.cell(lead))
+		if (!hasCorner || !isNumber(head.cell(lead))) && (plainly || every(rows[1:], isLabel)) {
 			return &matrixLayout{n: width - 1, first: lead + 1, labels: labels, labelled: true}
 		}
 	}

@@ -85,6 +85,7 @@ var csvCases = named("edges.csv", []testCase{
 	{text: "origin,destination,count\nA,B,3\n", want: "A B | A-B:3", weight: "count"},
 	{text: "u,v,w\n0,1,2\n1,2,3\n2,0,4\n", want: "0 1 2 | 0-1:2 0-2:4 1-2:3", weight: "w"},
 	{text: "gene,partner,score\np,q,2\n", want: "p q | p-q:2", weight: "score"},
+	{text: "from,to\nSe\u0300te,a\nb,S\u00e8te\n", want: "Sète a b | Sète-a Sète-b"},
 	{text: "a,b\n1,2\n2,3\n", want: "1 2 3 | 1-2 2-3"},
 	{text: "0,1\n1,2\n2,3\n", want: "0 1 2 3 | 0-1 1-2 2-3"},
 	{text: "hub,1\n1,2\n", want: "1 2 hub | 1-2 1-hub"},
@@ -110,6 +111,9 @@ var csvCases = named("edges.csv", []testCase{
 	{text: "source;target;weight\n1;2;1,5\n2;3;2.5\n", code: fault.Invalid, want: "line 3"},
 	{text: "source,target\na,\"b\nc,d\n", code: fault.Malformed, want: "line 2"},
 	{text: "source,target\n1,2\n3,4\n2,1.23457E+11\n4,5\n5,6\n", code: fault.Invalid, want: "line 4"},
+	{text: "Target,Type,Weight\na,Undirected,1\n", code: fault.Invalid, want: "set source"},
+	{text: "a,b,NaN\na,c,2\n", code: fault.Invalid, want: `line 1 has "NaN"`},
+	{text: ",A,B,C\na,0,1,0\nb,1,0,0\nc,0,0,0\n", code: fault.Invalid, want: "label rows and columns alike"},
 	{text: "0,1\na,b\nb,c\n", code: fault.Invalid, want: "may be a header"},
 	{text: "0,1,2\n0.0,1.0,0.5\n1.0,2.0,0.5\n", code: fault.Invalid, want: "may be a header"},
 

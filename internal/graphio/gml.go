@@ -113,8 +113,6 @@ func (f *gmlFile) readValue(key []byte, visit gmlVisitor) error {
 	return f.readList(key, func(_, _ []byte) (bool, error) { return false, nil })
 }
 
-func is(key []byte, name string) bool { return bytes.EqualFold(key, []byte(name)) }
-
 func (f *gmlFile) readTop(key, value []byte) (bool, error) {
 	switch {
 	case is(key, "node") || is(key, "edge"):

@@ -76,10 +76,11 @@ func (r *reader) readFile(name string, data []byte) (*graph.Graph, error) {
 	if len(bytes.TrimSpace(text)) == 0 && r.numNodes == 0 && r.nodes == nil {
 		return nil, invalid("", "the file is empty; send one with at least one edge")
 	}
-	if at := bytes.IndexByte(text, 0); at >= 0 {
-		return nil, malformed("line %d has a zero byte, so this is not UTF-8 text; save the graph as UTF-8, or as .npy or .npz", lineAt(text, at))
+	if r.result.Format = r.textFormat(extension, text); r.result.Format != formatMTX { // Its reader takes only digits anyway.
+		if at := bytes.IndexByte(text, 0); at >= 0 {
+			return nil, malformed("line %d has a zero byte, so this is not UTF-8 text; save the graph as UTF-8, or as .npy or .npz", lineAt(text, at))
+		}
 	}
-	r.result.Format = r.textFormat(extension, text)
 	return textReaders[r.result.Format](r, text)
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/eigenserve/eigenserve/internal/fault"
 	"github.com/eigenserve/eigenserve/internal/graph"
+	"github.com/eigenserve/eigenserve/internal/memory"
 	"github.com/eigenserve/eigenserve/internal/tensorio"
 )
 
@@ -14,6 +15,9 @@ func (r *reader) readMatrixMarket(text []byte) (*graph.Graph, error) {
 	if err != nil {
 		return nil, err
 	}
+	defer memory.Return(e.Row)
+	defer memory.Return(e.Col)
+	defer memory.Return(e.Val)
 	return r.fromEntries(e, r.nodes)
 }
 

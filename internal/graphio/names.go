@@ -28,6 +28,7 @@ func (t *nameTable) add(name []byte) (i int, added bool) {
 	if t.names == nil {
 		t.names = new(graph.Names)
 	}
+	name = graph.Composed(name)
 	// A name has up to four slots, its end, and a share of the arrays that growth leaves behind.
 	if need := 3*(t.names.TextBytes()+len(name)) + 64*(t.names.Len()+1); need > t.booked && t.err == nil {
 		more := need - t.booked + t.booked/4 + 1<<12

@@ -27,6 +27,9 @@ func onLine(line int, err error) error {
 	return err
 }
 
+// is compares a name in any letter case.
+func is(name []byte, wanted string) bool { return bytes.EqualFold(name, []byte(wanted)) }
+
 func opensWith(text []byte, c byte) bool { return byteAt(text, skipSpace(text, 0)) == c }
 
 // byteAt is text[at], or 0 past the end.
