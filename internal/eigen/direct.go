@@ -7,6 +7,7 @@ import (
 	"github.com/eigenserve/eigenserve/internal/kernel"
 	"github.com/eigenserve/eigenserve/internal/memory"
 	"github.com/eigenserve/eigenserve/internal/par"
+	"github.com/eigenserve/eigenserve/internal/sparse"
 )
 
 // reducesDirectly reports whether a matrix skips the band. Going straight to a
@@ -25,33 +26,53 @@ const slab = kernel.SlabRows
 type directReduction struct {
 	slabs   []matrix  // the upper triangle
 	v, w, y []float64 // the update that is due, and room for the next w
-	columns matrix    // the current panel's reflectors, as rows
 	storage []float64
 }
 
-func newDirectReduction(a *triangle) *directReduction {
-	size := roundUp(a.n, slab)
-	r := &directReduction{slabs: make([]matrix, size/slab), storage: memory.Borrow[float64](size*(size+slab)/2 + (band+3)*size)}
+// newDirectReduction returns the reduction of an n×n matrix of zeros.
+func newDirectReduction(n int) directReduction {
+	size := roundUp(n, slab)
+	r := directReduction{slabs: make([]matrix, size/slab), storage: memory.Borrow[float64](max(size*(size+slab)/2+3*size, leastPooled))}
 	free := r.storage
 	clear(free)
 	take := func(rows, cols int) (m matrix) {
 		m, free = dense.From(rows, cols, free[:rows*cols]), free[rows*cols:]
 		return m
 	}
-	r.v, r.w, r.y, r.columns = take(1, size).Data, take(1, size).Data, take(1, size).Data, take(band, size)
+	r.v, r.w, r.y = take(1, size).Data, take(1, size).Data, take(1, size).Data
 	for s := range r.slabs {
-		first := s * slab
-		source := columnRange(a.rows(first/band, first, min(size, a.end(first/band))), first%band, first%band+slab)
-		r.slabs[s] = take(slab, size-first)
-		dense.Transpose(par.Serial, columnRange(r.slabs[s], 0, source.Rows), source)
+		r.slabs[s] = take(slab, size-s*slab)
 	}
 	return r
 }
 
+func (r *directReduction) setTriangle(a *triangle) {
+	for s, rows := range r.slabs {
+		first := s * slab
+		source := columnRange(a.rows(first/band, first, min(len(r.v), a.end(first/band))), first%band, first%band+slab)
+		dense.Transpose(par.Serial, columnRange(rows, 0, source.Rows), source)
+	}
+}
+
+func (r *directReduction) setSparse(a *sparse.CSR[float64], scale float64) {
+	for i := range a.Rows {
+		first, row := i/slab*slab, r.slabs[i/slab].Row(i%slab)
+		cols, vals := a.Row(i)
+		for k, j := range cols {
+			if int(j) >= first {
+				row[int(j)-first] = scale * vals[k]
+			}
+		}
+	}
+}
+
 // reduceDirectly returns the tridiagonal Q₁ᵀ·a·Q₁ and the factors of Q₁, which take over a's storage.
 func reduceDirectly(ctx context.Context, a *triangle) (tridiagonal, []blockReflector, error) {
-	r := newDirectReduction(a)
+	r := newDirectReduction(a.n)
 	defer memory.Return(r.storage)
+	r.setTriangle(a)
+	columns := dense.Borrow[float64](band, len(r.v)) // the current panel's reflectors, as rows
+	defer columns.Return()
 	t := tridiagonal{diagonal: make([]float64, a.n), off: make([]float64, a.n-1)}
 	reflectors := make([]blockReflector, ceilDiv(a.n-1, band))
 	for k := range reflectors {
@@ -59,21 +80,29 @@ func reduceDirectly(ctx context.Context, a *triangle) (tridiagonal, []blockRefle
 			return tridiagonal{}, nil, context.Cause(ctx)
 		}
 		first := k * band
-		clear(r.columns.Data)
+		clear(columns.Data)
 		for j := first; j < min(first+band, a.n-1); j++ {
-			u, row := r.columns.Row(j-first), r.finishRow(j)
-			copy(u[j+1:], row[1:])
-			t.diagonal[j], t.off[j] = row[0], makeReflector(u[j+1:])
+			u := columns.Row(j - first)
+			t.diagonal[j], t.off[j] = r.eliminate(j, u)
 			r.updateAndMultiply(j+1, u)
 		}
 		q := blockReflector{first: first, v: a.rows(k, first, a.n), t: dense.New[float64](band, band)}
-		dense.Transpose(par.Serial, q.v, columnRange(r.columns, first, a.n))
+		dense.Transpose(par.Serial, q.v, columnRange(columns, first, a.n))
 		q.formTriangle()
 		reflectors[k] = q
 		par.Report(ctx, "reducing to a tridiagonal", float64(k+1)/float64(len(reflectors)))
 	}
 	t.diagonal[a.n-1] = r.finishRow(a.n - 1)[0]
 	return t, reflectors, nil
+}
+
+// eliminate sets u, from the start of row j's slab on, to the reflector that
+// clears that row. It returns the row's two elements in the tridiagonal.
+func (r *directReduction) eliminate(j int, u []float64) (diagonal, off float64) {
+	row := r.finishRow(j)
+	clear(u[j/slab*slab : j+1])
+	copy(u[j+1:], row[1:])
+	return row[0], makeReflector(u[j+1:])
 }
 
 // finishRow updates row j and returns it from its diagonal on.

@@ -33,7 +33,7 @@ const (
 var tuning = struct {
 	serial   int // smaller matrices are not worth a second thread
 	direct   int // the largest matrix that skips the band
-	leaf     int // the largest tridiagonal for the QR iteration
+	leaf     int // the largest tridiagonal for the QR iteration; at most SmallRows
 	tile     int // the side of a task in the reduction to a band
 	strip    int // the columns that go through the reflectors together
 	mixRows  int // the height of a block of a merge's eigenvectors
@@ -185,10 +185,10 @@ func ScratchBytes(team par.Team, n, cols int) float64 {
 	const reducing = 12 * band // columns for the band, the panels, and the merges' lists
 	size, width := float64(n+2*band), float64(cols+kernel.QuadColumns)
 	threads := float64(min(teamFor(team, max(n, cols)).Size(), ceilDiv(max(n, cols), band)))
-	gathered := size * width
-	if cols == n { // Forming gathers half the rows of half the columns.
-		gathered /= 2
+	gathered := 2 * size * width // with the summaries, in a buffer that is rounded up
+	if cols == n {               // Forming gathers half the rows of half the columns.
+		gathered /= 3
 	}
 	perThread := size*min(width, float64(tuning.strip)) + float64(2*min(n, mixRows(cols)))*(width+float64(min(n, tuning.mixDepth)))
-	return 9 * max(size*min(reducing, 2*size), 1.5*gathered+threads*perThread)
+	return 9 * max(size*min(reducing, 2*size), gathered+threads*perThread)
 }

@@ -33,7 +33,9 @@ func (p *points) add(origin, offset, factor float64) {
 
 // mix overwrites the rows of the slots that did not deflate.
 func (m *merge) mix(ctx context.Context, team par.Team, op dense.Op, x slotRows) {
-	p := mixing{merge: m, op: op}
+	places := borrow(3, 2*len(m.slots))
+	defer places.Return()
+	p := mixing{merge: m, op: op, used: make([]int32, 0, len(m.slots)), inputs: points{emptyRow(places, 0), emptyRow(places, 1), emptyRow(places, 2)}}
 	if p.findInputs(x); len(p.used) == 0 || ctx.Err() != nil {
 		return
 	}
@@ -62,15 +64,15 @@ func (m *merge) mix(ctx context.Context, team par.Team, op dense.Op, x slotRows)
 	})
 }
 
+// emptyRow is a slice of no elements that can grow within row i.
+func emptyRow(m matrix, i int) []float64 { return m.Row(i)[:0:m.Cols] }
+
 // mixRows is the height of a block. A tall one spreads the cost of reading a wide operand.
 func mixRows(cols int) int {
 	return min(roundUp(max(cols, tuning.mixRows/2), kernel.TileRows), tuning.mixRows)
 }
 
 func (p *mixing) findInputs(x slotRows) {
-	most := len(p.slots) + len(p.slots)/2
-	storage := make([]float64, 3*most)
-	p.used, p.inputs = make([]int32, 0, len(p.slots)), points{storage[:0:most], storage[most : most : 2*most], storage[2*most : 2*most]}
 	for i, slot := range p.slots {
 		if row := x.slot(int(slot)); row[0] == 0 && kernel.MaxAbs(row) == 0 {
 			continue

@@ -74,6 +74,10 @@ func (c *conquest) solveLeaf(t tridiagonal, lo int) matrix {
 	size := len(t.diagonal)
 	work := borrow(size, roundUp(size, kernel.ChainColumns))
 	defer work.Return()
+	clear(work.Data)
+	for i := range size {
+		work.Set(i, i, 1)
+	}
 	t.diagonalize(work)
 	vectors := columnRange(work, 0, size).Clone()
 	for i := range size {

@@ -90,12 +90,12 @@ func reflectRowsGo(x []float64, stride, cols int, quad *[QuadLen]float64, direct
 			j = 3 - step
 		}
 		for col := 0; col < cols; col += 4 {
-			reflectFourColumns(x[j*stride+col:], stride, (*Quad)(quad).Reflector(j))
+			reflectFourColumns(x[j*stride+col:], stride, (*Quad)(quad).Reflector(j)[:])
 		}
 	}
 }
 
-func reflectFourColumns(x []float64, stride int, v *Line) {
+func reflectFourColumns(x []float64, stride int, v []float64) {
 	var w0, w1, w2, w3 float64
 	for i, f := range v {
 		row := (*[4]float64)(x[i*stride:])

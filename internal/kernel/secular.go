@@ -7,7 +7,7 @@ package kernel
 // Rotate sets (x, y) = (c·x + s·y, c·y − s·x). y is at least as long as x.
 func Rotate(x, y []float64, c, s float64) { rotate(x, y[:len(x):len(y)], c, s) }
 
-// ChainColumns divides the width of the rows that RotateChain takes.
+// ChainColumns divides the width of the rows that RotateChain and ReflectChain take.
 const ChainColumns = 8
 
 // RotateChain rotates the contiguous rows i and i+1 by the cosine angles[2i]
@@ -17,6 +17,14 @@ func RotateChain(rows []float64, cols int, angles []float64) {
 		panic("kernel: a chain of rotations reaches outside its rows")
 	}
 	rotateChain(rows, cols, angles)
+}
+
+// ReflectChain multiplies the first len(v) contiguous rows by I − vvᵀ.
+func ReflectChain(rows []float64, cols int, v []float64) {
+	if cols < 0 || cols%ChainColumns != 0 || len(rows) < len(v)*cols {
+		panic("kernel: a reflection reaches outside its rows")
+	}
+	reflectChain(rows, cols, v)
 }
 
 // PoleSums returns Σ weights[i]/(poles[i] − λ) and its derivative in λ.
@@ -45,6 +53,12 @@ func rotateGo(x, y []float64, c, s float64) {
 func rotateChainGo(rows []float64, cols int, angles []float64) {
 	for i := range len(angles) / 2 {
 		rotateGo(rows[i*cols:][:cols], rows[(i+1)*cols:], angles[2*i], angles[2*i+1])
+	}
+}
+
+func reflectChainGo(rows []float64, cols int, v []float64) {
+	for col := 0; col < cols && len(v) > 0; col += 4 {
+		reflectFourColumns(rows[col:], cols, v)
 	}
 }
 

@@ -38,6 +38,23 @@ func rotateChainAVX512F64(rows []float64, cols int, angles []float64)
 //go:noescape
 func rotateChainAVX2F64(rows []float64, cols int, angles []float64)
 
+func reflectChain(rows []float64, cols int, v []float64) {
+	switch {
+	case active == avx512:
+		reflectChainAVX512F64(rows, cols, v)
+	case active == avx2:
+		reflectChainAVX2F64(rows, cols, v)
+	default:
+		reflectChainGo(rows, cols, v)
+	}
+}
+
+//go:noescape
+func reflectChainAVX512F64(rows []float64, cols int, v []float64)
+
+//go:noescape
+func reflectChainAVX2F64(rows []float64, cols int, v []float64)
+
 func poleSums(sums *[2]float64, poles, weights []float64, origin, offset float64) {
 	switch {
 	case active == avx512:

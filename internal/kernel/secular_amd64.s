@@ -124,13 +124,13 @@ loop1:
 loop3:
 	VBROADCASTSD (SI), Z1
 	VBROADCASTSD 8(SI), Z2
-	VMOVUPS      (BX)(CX*1), Z4
-	VMULPD       Z2, Z4, Z3
-	VFMADD231PD  Z1, Z0, Z3
-	VMOVUPS      Z3, (BX)
-	VMULPD       Z1, Z4, Z4
-	VFNMADD231PD Z2, Z0, Z4
-	VMOVUPS      Z4, Z0
+	VMOVUPS      (BX)(CX*1), Z3
+	VMULPD       Z2, Z3, Z4
+	VFMADD231PD  Z1, Z0, Z4
+	VMOVUPS      Z4, (BX)
+	VMULPD       Z1, Z3, Z3
+	VFNMADD231PD Z2, Z0, Z3
+	VMOVUPS      Z3, Z0
 	ADDQ         CX, BX
 	ADDQ         $+16, SI
 	SUBQ         $+2, DI
@@ -155,27 +155,35 @@ TEXT ·rotateChainAVX2F64(SB), NOSPLIT, $0-56
 	MOVQ cols+24(FP), CX
 	SHLQ $0x03, CX
 	MOVQ cols+24(FP), DX
-	CMPQ DX, $+4
+	CMPQ DX, $+8
 	JL   done2
 
 loop1:
 	MOVQ    AX, BX
 	MOVQ    angles_base+32(FP), SI
 	VMOVUPS (AX), Y0
+	VMOVUPS 32(AX), Y1
 	MOVQ    angles_len+40(FP), DI
 	CMPQ    DI, $+2
 	JL      done4
 
 loop3:
-	VBROADCASTSD (SI), Y1
-	VBROADCASTSD 8(SI), Y2
+	VBROADCASTSD (SI), Y2
+	VBROADCASTSD 8(SI), Y3
 	VMOVUPS      (BX)(CX*1), Y4
-	VMULPD       Y2, Y4, Y3
-	VFMADD231PD  Y1, Y0, Y3
-	VMOVUPS      Y3, (BX)
-	VMULPD       Y1, Y4, Y4
-	VFNMADD231PD Y2, Y0, Y4
+	VMULPD       Y3, Y4, Y5
+	VFMADD231PD  Y2, Y0, Y5
+	VMOVUPS      Y5, (BX)
+	VMULPD       Y2, Y4, Y4
+	VFNMADD231PD Y3, Y0, Y4
 	VMOVUPS      Y4, Y0
+	VMOVUPS      32(BX)(CX*1), Y4
+	VMULPD       Y3, Y4, Y5
+	VFMADD231PD  Y2, Y1, Y5
+	VMOVUPS      Y5, 32(BX)
+	VMULPD       Y2, Y4, Y4
+	VFNMADD231PD Y3, Y1, Y4
+	VMOVUPS      Y4, Y1
 	ADDQ         CX, BX
 	ADDQ         $+16, SI
 	SUBQ         $+2, DI
@@ -184,10 +192,126 @@ loop3:
 
 done4:
 	VMOVUPS Y0, (BX)
-	ADDQ    $+32, AX
-	SUBQ    $+4, DX
-	CMPQ    DX, $+4
+	VMOVUPS Y1, 32(BX)
+	ADDQ    $+64, AX
+	SUBQ    $+8, DX
+	CMPQ    DX, $+8
 	JGE     loop1
+
+done2:
+	VZEROUPPER
+	RET
+
+// func reflectChainAVX512F64(rows []float64, cols int, v []float64)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·reflectChainAVX512F64(SB), NOSPLIT, $0-56
+	MOVQ rows_base+0(FP), AX
+	MOVQ cols+24(FP), CX
+	SHLQ $0x03, CX
+	MOVQ cols+24(FP), DX
+	CMPQ DX, $+8
+	JL   done2
+
+loop1:
+	VXORPS Z0, Z0, Z0
+	MOVQ   AX, BX
+	MOVQ   v_base+32(FP), SI
+	MOVQ   v_len+40(FP), DI
+	CMPQ   DI, $+1
+	JL     done4
+
+loop3:
+	VBROADCASTSD (SI), Z1
+	VFMADD231PD  (BX), Z1, Z0
+	ADDQ         CX, BX
+	ADDQ         $+8, SI
+	SUBQ         $+1, DI
+	CMPQ         DI, $+1
+	JGE          loop3
+
+done4:
+	MOVQ AX, BX
+	MOVQ v_base+32(FP), SI
+	MOVQ v_len+40(FP), DI
+	CMPQ DI, $+1
+	JL   done6
+
+loop5:
+	VBROADCASTSD (SI), Z1
+	VMOVUPS      (BX), Z2
+	VFNMADD231PD Z1, Z0, Z2
+	VMOVUPS      Z2, (BX)
+	ADDQ         CX, BX
+	ADDQ         $+8, SI
+	SUBQ         $+1, DI
+	CMPQ         DI, $+1
+	JGE          loop5
+
+done6:
+	ADDQ $+64, AX
+	SUBQ $+8, DX
+	CMPQ DX, $+8
+	JGE  loop1
+
+done2:
+	VZEROUPPER
+	RET
+
+// func reflectChainAVX2F64(rows []float64, cols int, v []float64)
+// Requires: AVX, FMA3
+TEXT ·reflectChainAVX2F64(SB), NOSPLIT, $0-56
+	MOVQ rows_base+0(FP), AX
+	MOVQ cols+24(FP), CX
+	SHLQ $0x03, CX
+	MOVQ cols+24(FP), DX
+	CMPQ DX, $+8
+	JL   done2
+
+loop1:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	MOVQ   AX, BX
+	MOVQ   v_base+32(FP), SI
+	MOVQ   v_len+40(FP), DI
+	CMPQ   DI, $+1
+	JL     done4
+
+loop3:
+	VBROADCASTSD (SI), Y2
+	VFMADD231PD  (BX), Y2, Y0
+	VFMADD231PD  32(BX), Y2, Y1
+	ADDQ         CX, BX
+	ADDQ         $+8, SI
+	SUBQ         $+1, DI
+	CMPQ         DI, $+1
+	JGE          loop3
+
+done4:
+	MOVQ AX, BX
+	MOVQ v_base+32(FP), SI
+	MOVQ v_len+40(FP), DI
+	CMPQ DI, $+1
+	JL   done6
+
+loop5:
+	VBROADCASTSD (SI), Y2
+	VMOVUPS      (BX), Y3
+	VFNMADD231PD Y2, Y0, Y3
+	VMOVUPS      Y3, (BX)
+	VMOVUPS      32(BX), Y3
+	VFNMADD231PD Y2, Y1, Y3
+	VMOVUPS      Y3, 32(BX)
+	ADDQ         CX, BX
+	ADDQ         $+8, SI
+	SUBQ         $+1, DI
+	CMPQ         DI, $+1
+	JGE          loop5
+
+done6:
+	ADDQ $+64, AX
+	SUBQ $+8, DX
+	CMPQ DX, $+8
+	JGE  loop1
 
 done2:
 	VZEROUPPER

@@ -28,6 +28,18 @@ func rotateChain(rows []float64, cols int, angles []float64) {
 //go:noescape
 func rotateChainNEONF64(rows []float64, cols int, angles []float64)
 
+func reflectChain(rows []float64, cols int, v []float64) {
+	switch {
+	case active == neon:
+		reflectChainNEONF64(rows, cols, v)
+	default:
+		reflectChainGo(rows, cols, v)
+	}
+}
+
+//go:noescape
+func reflectChainNEONF64(rows []float64, cols int, v []float64)
+
 func poleSums(sums *[2]float64, poles, weights []float64, origin, offset float64) {
 	switch {
 	case active == neon:

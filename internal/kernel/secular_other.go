@@ -18,6 +18,13 @@ func rotateChain(rows []float64, cols int, angles []float64) {
 	}
 }
 
+func reflectChain(rows []float64, cols int, v []float64) {
+	switch {
+	default:
+		reflectChainGo(rows, cols, v)
+	}
+}
+
 func poleSums(sums *[2]float64, poles, weights []float64, origin, offset float64) {
 	switch {
 	default:

@@ -23,6 +23,7 @@ func TestSecularKernelsMatchTheirTwins(t *testing.T) {
 				cols := n % 4 * kernel.ChainColumns
 				rows := kerneltest.Random[float64](t, 7, (n/2+1)*cols)
 				kernel.RotateChain(rows, cols, x)
+				kernel.ReflectChain(rows, cols, weights[:n/2])
 				kernel.Quotients(quotients, poles, weights, 0.5, -0.5, 3)
 				sum, slope := kernel.PoleSums(poles, weights, 0.5, -0.5)
 				return slices.Concat(x, y, rows, quotients, []float64{sum, slope, kernel.RootProduct(0, poles, origins, weights)})

@@ -19,10 +19,9 @@ const (
 	forming              = "writing out the eigenvectors"
 	insteadOfForming     = "ask for k of them"
 
-	// Up to this many nodes, a component's vectors are smaller written out than factored.
-	largestFormedAtOnce = 64
+	largestFormedAtOnce = eigen.SmallRows
 	// columnsAtOnce bounds the scratch of steps that cannot work in place.
-	columnsAtOnce = 256
+	columnsAtOnce = 128
 )
 
 // Decompose returns the full basis. Large components stay factored: see Form.
@@ -56,17 +55,14 @@ func DecomposeBytes(g *graph.Graph) float64 {
 }
 
 func decomposeBytes(team par.Team, g *graph.Graph) (kept, scratch float64) {
-	components, largest, small := g.Components(), 0, 0
+	components, largest := g.Components(), 0
 	for c := range components.Count {
 		n := len(components.Members(c))
-		kept += componentBytes(n)
-		if largest = max(largest, n); n <= largestFormedAtOnce {
-			small = max(small, n)
-		}
+		kept, largest = kept+componentBytes(n), max(largest, n)
 	}
-	scratch = factoredScratch(team, largest, min(largest, largestSmallGroup)) + 9*largestSmallGroup*float64(largest)
-	if small > 1 {
-		scratch += float64(min(team.Size(), components.Count)) * (eigen.Bytes(small) + factoredScratch(par.Serial, small, small))
+	scratch = float64(min(team.Size(), components.Count)) * eigen.SmallBytes
+	if largest > largestFormedAtOnce {
+		scratch += factoredScratch(team, largest, largestSmallGroup) + 9*largestSmallGroup*float64(largest)
 	}
 	return kept, scratch + g.LaplacianBytes() + 128*float64(g.N())
 }
@@ -139,29 +135,55 @@ func (s *denseSolver) solveAll(ctx context.Context, team par.Team) ([]part, erro
 // componentBytes, factoredScratch and the component's Laplacian.
 func (s *denseSolver) solve(ctx context.Context, team par.Team, component int) (part, error) {
 	p := part{component: component, nodes: s.graph.Components().Members(component)}
-	if len(p.nodes) == 1 {
-		p.values, p.vectors = []float64{0}, dense.From(1, 1, []float64{1})
-		return p, nil
+	if len(p.nodes) <= largestFormedAtOnce {
+		return s.solveSmall(ctx, component, 0, len(p.nodes))
 	}
 	l := s.graph.ComponentLaplacian(team, s.kind, component, s.local)
 	values, solved, err := eigen.Decompose(par.Portion(ctx, 0, 0.95), team, l)
-	if err != nil {
-		return part{}, err
-	}
-	if err := limitValues(values, s.kind); err != nil {
+	if err = cmp.Or(err, limitValues(values, s.kind)); err != nil {
 		return part{}, err
 	}
 	largest := dense.MaxAbs(l.Val)
 	p.values, p.tolerance = values, groupTolerance(s.graph.N(), largest)
-	if err = s.factor(par.Portion(ctx, 0.95, 1), team, &p, solved, largest); err != nil {
-		return part{}, err
-	}
-	if len(p.nodes) <= largestFormedAtOnce {
-		p.vectors, err = p.factored.form(ctx, team)
-		p.factored = nil
-	}
+	err = s.factor(par.Portion(ctx, 0.95, 1), team, &p, solved, largest)
 	return p, err
 }
+
+// solveSmall returns the canonical pairs from lo to hi of a component that is
+// formed at once. The caller reserves componentBytes.
+func (s *denseSolver) solveSmall(ctx context.Context, component, lo, hi int) (part, error) {
+	p := part{component: component, nodes: s.graph.Components().Members(component), values: loneValue, vectors: loneVector}
+	n := len(p.nodes)
+	if n == 1 {
+		return p, nil
+	}
+	l := s.graph.ComponentLaplacian(par.Serial, s.kind, component, s.local)
+	largest, first := dense.MaxAbs(l.Val), lo
+	p.tolerance = groupTolerance(s.graph.N(), largest)
+	p.values, p.vectors = eigen.Small(l, s.nullOn(p.nodes), func(values []float64) (_, end int) {
+		// A close eigenvalue beyond the range has its say in the pairs within.
+		for first > 1 && values[first]-values[first-1] <= closeGap*largest {
+			first--
+		}
+		for end = hi; end < n && values[end]-values[end-1] <= closeGap*largest; {
+			end++
+		}
+		return first, end
+	})
+	if err := limitValues(p.values, s.kind); err != nil {
+		return part{}, err
+	}
+	nulls := max(0, 1-first)
+	if err := s.resolveWritten(ctx, par.Serial, &p, nulls, closeGap*largest); err != nil {
+		return part{}, err
+	}
+	err := canonicalize(ctx, par.Serial, p.nodes, p.values[nulls:], p.vectors.View(0, nulls, n, p.vectors.Cols-nulls), p.tolerance)
+	p.values, p.vectors = p.values[lo-first:hi-first], p.vectors.View(0, lo-first, n, hi-lo)
+	return p, err
+}
+
+// All isolated nodes share one eigenpair, which nothing changes.
+var loneValue, loneVector = []float64{0}, dense.From(1, 1, []float64{1})
 
 // nullOn returns the null vector of the component with the given nodes.
 func (s *denseSolver) nullOn(nodes []int32) []float64 {

@@ -140,8 +140,9 @@ func canonicalize(ctx context.Context, team par.Team, nodes []int32, values []fl
 	}
 	team.For(len(nodes), 1<<12, func(_, lo, hi int) {
 		for i := lo; i < hi; i++ {
+			row := vectors.Row(i)
 			for _, j := range r.flipped {
-				vectors.Set(i, int(j), -vectors.At(i, int(j)))
+				row[j] = -row[j]
 			}
 		}
 	})

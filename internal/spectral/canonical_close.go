@@ -25,6 +25,8 @@ const (
 	closeGapOfPartial = 0x1p-30
 )
 
+const resolving = "resolving close eigenvalues"
+
 // A cluster is a run of close eigenvalues, whose vectors V resolve to V·turn.
 type cluster struct {
 	first, size int
@@ -47,11 +49,17 @@ func findClusters(values []float64, first int, gap, tolerance float64) (clusters
 
 // resolve finds the clusters' turns, whose bytes stay reserved, and corrects their eigenvalues in p.
 func (s *denseSolver) resolve(ctx context.Context, team par.Team, p *part, clusters []cluster) error {
-	shifts := make([]float64, len(clusters))
+	shifts, solving := make([]float64, len(clusters)), 0.0
 	for i, c := range clusters {
-		shifts[i] = p.values[c.first]
+		shifts[i], solving = p.values[c.first], solving+eigen.Bytes(c.size)
 	}
-	err := s.project(ctx, team, p, clusters, shifts, func(i int, projected dense.Matrix[float64], exponent int) error {
+	// Each solve's factors stay on the heap until it is collected.
+	release, err := memory.Reserve(ctx, solving, resolving, insteadOfDecomposing)
+	if err != nil {
+		return err
+	}
+	defer release()
+	err = s.project(ctx, team, p, clusters, shifts, func(i int, projected dense.Matrix[float64], exponent int) error {
 		offsets, turn, err := eigen.Symmetric(ctx, team, projected)
 		for j, offset := range offsets {
 			p.values[clusters[i].first+j] = shifts[i] + math.Ldexp(offset, exponent)
@@ -66,8 +74,8 @@ func (s *denseSolver) resolve(ctx context.Context, team par.Team, p *part, clust
 }
 
 // resolveWritten resolves the close pairs, from the first on, of a part whose vectors are written out.
-func (s *denseSolver) resolveWritten(ctx context.Context, team par.Team, p *part, first int, largest float64) error {
-	clusters := findClusters(p.values, first, closeGapOfPartial*largest, p.tolerance)
+func (s *denseSolver) resolveWritten(ctx context.Context, team par.Team, p *part, first int, gap float64) error {
+	clusters := findClusters(p.values, first, gap, p.tolerance)
 	if len(clusters) == 0 {
 		return nil
 	}
@@ -113,7 +121,7 @@ func (s *denseSolver) project(ctx context.Context, team par.Team, p *part, clust
 	if p.factored != nil {
 		bytes += factoredScratch(team, n, min(most, columnsAtOnce))
 	}
-	release, err := memory.Reserve(ctx, bytes, "resolving close eigenvalues", insteadOfDecomposing)
+	release, err := memory.Reserve(ctx, bytes, resolving, insteadOfDecomposing)
 	if err != nil {
 		return err
 	}

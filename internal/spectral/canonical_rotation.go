@@ -28,6 +28,7 @@ type groupRotation struct {
 // newRotation takes VᵀP, with as many probes as the largest group has vectors.
 func newRotation(ctx context.Context, team par.Team, ends []int, coefficients dense.Matrix[float64]) (r rotation, err error) {
 	first := 0
+	r.flipped = make([]int32, 0, len(ends))
 	for _, end := range ends {
 		g := groupRotation{first: first, size: end - first}
 		switch block := coefficients.View(first, 0, g.size, g.size); {

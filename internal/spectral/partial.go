@@ -112,7 +112,13 @@ func (s *partialSolver) solveDense(ctx context.Context, team par.Team, component
 	if s.end == Largest {
 		lo, hi = max(0, n-s.count-1), n
 	}
-	release, err := reservePartial(ctx, eigen.Bytes(n)+factoredScratch(team, n, min(n, largestFormedAtOnce))+s.src.Graph().ComponentLaplacianBytes(component))
+	if n <= largestFormedAtOnce {
+		if _, err := reservePartial(ctx, componentBytes(n)); err != nil {
+			return part{}, err
+		}
+		return s.dense.solveSmall(ctx, component, lo, hi)
+	}
+	release, err := reservePartial(ctx, eigen.Bytes(n)+factoredScratch(team, n, largestFormedAtOnce)+s.src.Graph().ComponentLaplacianBytes(component))
 	if err != nil {
 		return part{}, err
 	}
@@ -120,10 +126,6 @@ func (s *partialSolver) solveDense(ctx context.Context, team par.Team, component
 	p, err := s.dense.solve(par.Portion(ctx, 0, 0.8), team, component)
 	if err != nil {
 		return part{}, err
-	}
-	if p.factored == nil && hi-lo == n { // written would reserve nothing.
-		_, err = reservePartial(ctx, 9*float64(n*n))
-		return p, err
 	}
 	p.vectors, err = p.written(par.Portion(ctx, 0.8, 1), team, lo, hi)
 	p.values, p.factored = slices.Clone(p.values[lo:hi]), nil
@@ -164,7 +166,7 @@ func (s *partialSolver) solveSparse(ctx context.Context, team par.Team, componen
 	if s.end == Smallest {
 		null = 1
 	}
-	if err := s.dense.resolveWritten(ctx, team, &p, null, diagonal*op.Scale); err != nil {
+	if err := s.dense.resolveWritten(ctx, team, &p, null, closeGapOfPartial*diagonal*op.Scale); err != nil {
 		return part{}, err
 	}
 	return p, canonicalize(ctx, team, p.nodes, p.values[null:], p.vectors.View(0, null, len(p.nodes), len(p.values)-null), p.tolerance)

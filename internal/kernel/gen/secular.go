@@ -9,6 +9,7 @@ func init() {
 	family("secular",
 		Kernel{Name: "rotate", Signature: "func(x, y []float64, c, s float64)", Emit: rotate},
 		Kernel{Name: "rotateChain", Signature: "func(rows []float64, cols int, angles []float64)", Emit: rotateChain},
+		Kernel{Name: "reflectChain", Signature: "func(rows []float64, cols int, v []float64)", Emit: reflectChain},
 		Kernel{Name: "poleSums", Signature: "func(sums *[2]float64, poles, weights []float64, origin, offset float64)", Emit: poleSums},
 		Kernel{Name: "rootProduct", Signature: "func(pole float64, poles, origins, offsets []float64) float64", Emit: rootProduct},
 		Kernel{Name: "quotients", Signature: "func(dst, poles, weights []float64, origin, offset, factor float64)", Emit: quotients},
@@ -28,25 +29,62 @@ func rotate(a *Asm) {
 	})
 }
 
-// rotateChain takes a vector's worth of columns down the rows, with the row that both rotations share in a register.
-func rotateChain(a *Asm) {
+// chainColumns mirrors kernel.ChainColumns.
+const chainColumns = 8
+
+// eachChainStrip runs body with the address of each chainColumns of the rows, and the rows' stride in bytes.
+func (a *Asm) eachChainStrip(body func(top, stride Register, vectors int)) {
 	top, stride := a.Base("rows"), a.Stride("cols")
-	a.While(a.Int("cols"), a.Lanes, func() {
-		row, angle, carried := a.Copy(top), a.Base("angles"), a.Load(At(top, 0), nil)
+	a.While(a.Int("cols"), chainColumns, func() {
+		body(top, stride, chainColumns/a.Lanes)
+		a.ADDQ(Const(chainColumns*a.Size), top)
+	})
+}
+
+// rotateChain keeps the row that two rotations share in registers.
+func rotateChain(a *Asm) {
+	a.eachChainStrip(func(top, stride Register, vectors int) {
+		row, angle, carried := a.Copy(top), a.Base("angles"), a.loadVectors(top, 0, vectors)
 		a.While(a.Len("angles"), 2, func() {
-			c, s, done := a.Broadcast(At(angle, 0)), a.Broadcast(At(angle, 8)), a.Vec()
-			next := a.Load(Mem{Base: row, Index: stride, Scale: 1}, nil)
-			a.Mul(s, next, done)
-			a.FMA(c, carried, done)
-			a.Store(done, At(row, 0), nil)
-			a.Mul(c, next, next)
-			a.FMS(s, carried, next)
-			a.VMOVUPS(next, carried)
+			c, s := a.Broadcast(At(angle, 0)), a.Broadcast(At(angle, 8))
+			for i := range vectors {
+				next, done := a.Load(Mem{Base: row, Index: stride, Scale: 1, Disp: i * a.Bytes}, nil), a.Vec()
+				a.Mul(s, next, done)
+				a.FMA(c, carried[i], done)
+				a.Store(done, At(row, i*a.Bytes), nil)
+				a.Mul(c, next, next)
+				a.FMS(s, carried[i], next)
+				a.VMOVUPS(next, carried[i])
+			}
 			a.ADDQ(stride, row)
 			a.ADDQ(Const(16), angle)
 		})
-		a.Store(carried, At(row, 0), nil)
-		a.ADDQ(Const(a.Bytes), top)
+		for i, v := range carried {
+			a.Store(v, At(row, i*a.Bytes), nil)
+		}
+	})
+}
+
+func reflectChain(a *Asm) {
+	a.eachChainStrip(func(top, stride Register, vectors int) {
+		products := a.Zeros(vectors)
+		pass := func(body func(at Mem, factor, product VecVirtual)) {
+			row, element := a.Copy(top), a.Base("v")
+			a.While(a.Len("v"), 1, func() {
+				factor := a.Broadcast(At(element, 0))
+				for i, product := range products {
+					body(At(row, i*a.Bytes), factor, product)
+				}
+				a.ADDQ(stride, row)
+				a.ADDQ(Const(8), element)
+			})
+		}
+		pass(func(at Mem, factor, product VecVirtual) { a.FMA(at, factor, product) })
+		pass(func(at Mem, factor, product VecVirtual) {
+			x := a.Load(at, nil)
+			a.FMS(factor, product, x)
+			a.Store(x, at, nil)
+		})
 	})
 }
 
