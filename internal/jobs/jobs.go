@@ -100,6 +100,9 @@ func (m *Manager) Start(ctx context.Context, operation string, task Task) (api.J
 // Get returns the state of a job.
 func (m *Manager) Get(ctx context.Context, id string) (api.Job, error) {
 	if r := m.find(id); r != nil {
+		if r.ending.Load() {
+			<-r.ended // Another replica may have read the outcome, and told this caller.
+		}
 		return r.snapshot(), nil
 	}
 	var job api.Job

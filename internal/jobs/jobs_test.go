@@ -142,3 +142,23 @@ func TestAJobFailsWithItsProcess(t *testing.T) {
 		r.after(silence, api.JobFailed)
 	})
 }
+
+// lateStore acknowledges a write a second after others can read it.
+type lateStore struct{ store.Store }
+
+func (s lateStore) Put(ctx context.Context, key string, write func(io.Writer) error) error {
+	defer time.Sleep(time.Second)
+	return s.Store.Put(ctx, key, write)
+}
+
+func TestTheOwnerDoesNotLagBehindTheStore(t *testing.T) {
+	withReplicas(t, 0, func(r replicas) {
+		time.Sleep(time.Minute - heartbeat/2)
+		synctest.Wait()
+		r.owner.Store = lateStore{r.owner.Store}
+		for job := (api.Job{}); job.Status != api.JobDone; job, _ = r.other.Get(r.Context(), r.id) {
+			time.Sleep(100 * time.Millisecond)
+		}
+		r.after(0, api.JobDone)
+	})
+}

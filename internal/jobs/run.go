@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/eigenserve/eigenserve/api"
@@ -32,6 +33,7 @@ type run struct {
 	ctx     context.Context
 	cancel  context.CancelCauseFunc
 	ended   chan struct{} // closed once the final state is stored
+	ending  atomic.Bool   // set before then
 
 	mu  sync.Mutex
 	job api.Job
@@ -108,6 +110,7 @@ func (r *run) beat() {
 }
 
 func (r *run) finish(err error) {
+	r.ending.Store(true)
 	m, job := r.manager, r.snapshot()
 	ctx, cancel := context.WithTimeout(context.Background(), silence)
 	defer cancel()
