@@ -4,6 +4,7 @@ import (
 	"image/color"
 	"io"
 	"math"
+	"strings"
 
 	gonum "gonum.org/v1/plot"
 	"gonum.org/v1/plot/font"
@@ -76,9 +77,18 @@ func (f Figure) Write(w io.Writer, format Format) error {
 		page = draw.Crop(page, 0, -room-margin, 0, 0)
 	}
 	p.Draw(page)
-	_, err := canvas.WriteTo(w)
+	if format == PNG {
+		_, err := canvas.WriteTo(w)
+		return err
+	}
+	var svg strings.Builder
+	_, _ = canvas.WriteTo(&svg) // A builder takes every write.
+	_, err := fallbackFonts.WriteString(w, svg.String())
 	return err
 }
+
+// A viewer without Liberation Sans would use a serif. Arial has the same widths.
+var fallbackFonts = strings.NewReplacer(`style="font-family:Liberation Sans;`, `style="font-family:Liberation Sans,Arial,sans-serif;`)
 
 // fitAxes spans every point, and zero on the vertical axis.
 func (f *Figure) fitAxes() {

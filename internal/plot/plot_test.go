@@ -83,6 +83,13 @@ func TestUsersLabelsStayText(t *testing.T) {
 	}
 }
 
+func TestEveryTextHasAFallbackFont(t *testing.T) {
+	svg := render(t, Spectrum([]float64{0, 1}, 0), SVG)
+	if texts, fallbacks := bytes.Count(svg, []byte("<text")), bytes.Count(svg, []byte("sans-serif")); texts != fallbacks || texts == 0 {
+		t.Errorf("%d of %d texts have one", fallbacks, texts)
+	}
+}
+
 func TestAStemStandsAtItsEigenvalue(t *testing.T) {
 	picture, err := png.Decode(bytes.NewReader(render(t, Coefficients([]float64{0, 0.5, 2}, dense.From(3, 1, []float64{0, 3, 0}), nil), PNG)))
 	if err != nil {
