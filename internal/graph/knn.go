@@ -38,7 +38,7 @@ func FromPoints(ctx context.Context, team par.Team, points dense.Matrix[float64]
 		return FromEdges(ctx, team, Edges{N: 1, Nodes: nodes}, Options{})
 	}
 	// Lists and edges; copies of the points; the tree; scores.
-	bytes := float64(n)*(32*float64(neighbors)+21*float64(points.Cols)+40) + float64(team.Size())*(1<<20+400*float64(points.Cols))
+	bytes := float64(n)*(32*float64(neighbors)+24*float64(points.Cols)+72) + float64(team.Size())*(1<<20+400*float64(points.Cols))
 	release, err := memory.Reserve(ctx, bytes, searching, "send fewer points or ask for fewer neighbors")
 	if err != nil {
 		return nil, err
@@ -163,29 +163,39 @@ func (l neighborLists) meanDistance() float64 {
 	return sum / float64(len(l.all))
 }
 
-// edges lists each chosen pair once.
+// edges lists each chosen pair once: where both ends choose it, the lower one does.
 func (l neighborLists) edges(team par.Team, sigma float64) Edges {
-	e := Edges{N: len(l.all) / l.k, From: make([]int32, len(l.all)), To: make([]int32, len(l.all)), Weight: make([]float64, len(l.all))}
-	team.For(e.N, 1<<10, func(_, lo, hi int) {
+	const grain = 1 << 10
+	n := len(l.all) / l.k
+	e := Edges{N: n, From: memory.Make[int32](len(l.all)), To: memory.Make[int32](len(l.all)), Weight: memory.Make[float64](len(l.all))}
+	farthest, ends := make([]neighbor, n), make([]int, (n+grain-1)/grain)
+	for i := range farthest {
+		farthest[i] = l.all[i*l.k]
+	}
+	team.For(n, grain, func(_, lo, hi int) {
+		end := lo * l.k
 		for i := lo; i < hi; i++ {
-			for p, near := range l.of(i) {
-				p += i * l.k
-				e.From[p], e.To[p] = int32(i), near.index
-				switch j := int(near.index); {
-				case j < i && !l.of(j)[0].before(neighbor{near.squared, int32(i)}): // j lists it, and the weight stays 0.
-				case near.squared == 0:
-					e.Weight[p] = 1
-				default:
-					e.Weight[p] = max(math.Exp(-near.squared/sigma/sigma), faintestWeight)
-				}
+			for _, near := range l.of(i) {
+				e.From[end], e.To[end], e.Weight[end] = int32(i), near.index, near.squared
+				last := farthest[near.index]
+				end += oneIf(int(near.index) > i) | oneIf(last.squared < near.squared) | oneIf(last.squared == near.squared)&oneIf(int(last.index) < i)
 			}
 		}
+		for p := lo * l.k; p < end; p++ {
+			if squared := e.Weight[p]; squared == 0 {
+				e.Weight[p] = 1
+			} else {
+				e.Weight[p] = max(math.Exp(-squared/sigma/sigma), faintestWeight)
+			}
+		}
+		ends[lo/grain] = end
 	})
 	count := 0
-	for p, w := range e.Weight {
-		if e.From[count], e.To[count], e.Weight[count] = e.From[p], e.To[p], w; w > 0 {
-			count++
-		}
+	for task, end := range ends {
+		start := task * grain * l.k
+		copy(e.From[count:], e.From[start:end])
+		copy(e.To[count:], e.To[start:end])
+		count += copy(e.Weight[count:], e.Weight[start:end])
 	}
 	e.From, e.To, e.Weight = e.From[:count], e.To[:count], e.Weight[:count]
 	return e

@@ -3,6 +3,7 @@ package graph
 import (
 	"context"
 	"math"
+	"math/bits"
 	"slices"
 
 	"github.com/eigenserve/eigenserve/internal/dense"
@@ -11,22 +12,24 @@ import (
 )
 
 const (
-	queriesPerTask = 96
-	pointsPerPanel = 512
-	scoresPerLook  = 2 * kernel.ScanWidth
+	rowsPerProduct = 48
+	pointsPerPanel = 384
 )
 
-// A pairScan compares all pairs through a product in single precision,
+// A pairScan compares all pairs, each once, through a product in single precision,
 //
-//	|x−y|² = |x|² − 2·(x·y − |y|²/2),
+//	−|x−y|²/2 = x·y − |x|²/2 − |y|²/2,
 //
 // with both norms reduced by more than rounding can add. That makes a sure
-// lower bound, and only the pairs that it cannot rule out are measured.
+// bound, and only the pairs that it cannot rule out are measured.
 type pairScan struct {
-	points  dense.Matrix[float64]
-	unit    float64                 // a power of two that takes centred coordinates below 1
-	panels  []dense.Matrix[float32] // a column for each point: y, then −|y|²/2
-	squares []float64               // each |x|², reduced
+	points dense.Matrix[float64]
+	unit   float64                 // a power of two that takes centred coordinates below 1
+	rows   dense.Matrix[float32]   // a row for each point: x, −|x|²/2, 1
+	panels []dense.Matrix[float32] // a column for each point: y, 1, −|y|²/2
+	lists  neighborLists
+	// allowance is half the squared distance of each point's farthest neighbour so far, rounded up.
+	allowance []float32
 }
 
 func newPairScan(team par.Team, points dense.Matrix[float64]) *pairScan {
@@ -34,23 +37,24 @@ func newPairScan(team par.Team, points dense.Matrix[float64]) *pairScan {
 	centre, reach := centreOf(points)
 	_, exponent := math.Frexp(reach)
 	s := &pairScan{
-		points: points, unit: math.Ldexp(1, min(-exponent, 500)), squares: make([]float64, n),
+		points: points, unit: math.Ldexp(1, min(-exponent, 500)), rows: dense.New[float32](n, dims+2),
 		panels: make([]dense.Matrix[float32], (n+pointsPerPanel-1)/pointsPerPanel),
 	}
 	// A sum of d terms errs by d·2⁻²⁴ of its terms' size; the constant covers underflow.
 	relative, absolute := float64(dims+16)*0x1p-22, float64(dims+16)*0x1p-120
 	team.For(n, pointsPerPanel, func(_, lo, hi int) {
-		panel := dense.New[float32](dims+1, hi-lo)
+		panel := dense.New[float32](dims+2, hi-lo)
 		for i := lo; i < hi; i++ {
-			square := 0.0
+			row, square := s.rows.Row(i), 0.0
 			for axis, v := range points.Row(i) {
 				v = (v - centre[axis]) * s.unit
-				panel.Set(axis, i-lo, float32(v))
-				square += v * v
+				row[axis], square = float32(v), square+v*v
 			}
-			s.squares[i] = square*(1-relative) - absolute
-			panel.Set(dims, i-lo, float32(-s.squares[i]/2))
+			row[dims], row[dims+1] = float32((absolute-square*(1-relative))/2), 1
+			panel.Set(dims, i-lo, 1)
+			panel.Set(dims+1, i-lo, row[dims])
 		}
+		dense.Transpose(par.Serial, panel.View(0, 0, dims, hi-lo), s.rows.View(lo, 0, hi-lo, dims))
 		s.panels[lo/pointsPerPanel] = panel
 	})
 	return s
@@ -77,62 +81,69 @@ func centreOf(points dense.Matrix[float64]) (centre []float64, reach float64) {
 	return centre, reach
 }
 
+// findAll pairs the panels off in rounds, so that no two tasks of a round share
+// a list. Each first meets itself and then ever more distant panels: sorted
+// points would otherwise displace each other all the way to the nearest.
 func (s *pairScan) findAll(ctx context.Context, team par.Team, lists neighborLists) {
-	n, dims := s.points.Rows, s.points.Cols
-	team.For(n, queriesPerTask, func(worker, lo, hi int) {
-		queries, scores := dense.Borrow[float32](hi-lo, dims+1), dense.Borrow[float32](hi-lo, pointsPerPanel)
-		defer queries.Return()
-		defer scores.Return()
-		clear(scores.Data) // The last panel leaves some columns unwritten, and they must not be NaN.
-		for i := lo; i < hi; i++ {
-			lists.of(i).reset()
-			for axis := range dims {
-				queries.Set(i-lo, axis, s.panels[i/pointsPerPanel].At(axis, i%pointsPerPanel))
+	panels := len(s.panels)
+	s.lists, s.allowance = lists, slices.Repeat([]float32{math.MaxFloat32}, panels*pointsPerPanel)
+	clear(s.allowance[s.points.Rows:])
+	shortlist(lists.all).reset()
+	rounds := 1 << bits.Len(uint(panels-1))
+	for round := 0; round < rounds && ctx.Err() == nil; round++ {
+		team.Each(panels, func(_, p int) {
+			if q := p ^ round; p <= q && q < panels && ctx.Err() == nil {
+				s.compare(p, q)
 			}
-			queries.Set(i-lo, dims, 1)
-		}
-		// Sorted points would displace each other all the way to the queries, so their own panel goes first.
-		own := lo / pointsPerPanel
-		for step := 0; step < len(s.panels) && ctx.Err() == nil; step++ {
-			p := step
-			if step == 0 {
-				p = own
-			} else if step <= own {
-				p--
-			}
-			dense.Gemm(par.Serial, dense.Plain, dense.Plain, 1, queries, s.panels[p], 0, scores.View(0, 0, hi-lo, s.panels[p].Cols))
-			for i := lo; i < hi; i++ {
-				s.measure(i, lists.of(i), p*pointsPerPanel, scores.Row(i-lo))
-			}
-		}
-		if worker == 0 {
-			par.Report(ctx, searching, float64(hi)/float64(n))
-		}
-	})
+		})
+		par.Report(ctx, searching, float64(round+1)/float64(rounds))
+	}
 }
 
-// measure offers point i those from first on whose scores leave them a chance.
-func (s *pairScan) measure(i int, best shortlist, first int, scores []float32) {
-	needed := func() float64 { return (s.squares[i] - best[0].squared*s.unit*s.unit) / 2 }
-	least := needed()
-	if float64(kernel.Largest(scores)) < least {
-		return
+// compare offers the points of the panels p and q to each other.
+func (s *pairScan) compare(p, q int) {
+	panel, first := s.panels[q], q*pointsPerPanel
+	scores := dense.Borrow[float32](rowsPerProduct, pointsPerPanel)
+	defer scores.Return()
+	if panel.Cols < pointsPerPanel {
+		clear(scores.Data) // The unwritten columns must not be NaN.
 	}
-	count := min(len(scores), s.points.Rows-first)
-	for lo := 0; lo < count; lo += scoresPerLook {
-		if best[0].before(neighbor{0, int32(first + lo)}) {
-			return // The list is full of copies of the point, and they come first.
+	for lo, end := p*pointsPerPanel, p*pointsPerPanel+s.panels[p].Cols; lo < end; lo += rowsPerProduct {
+		count := min(rowsPerProduct, end-lo)
+		dense.Gemm(par.Serial, dense.Plain, dense.Plain, 1, s.rows.View(lo, 0, count, s.rows.Cols), panel, 0, scores.View(0, 0, count, panel.Cols))
+		for i := lo; i < lo+count; i++ {
+			s.measure(i, first, scores.Row(i-lo))
 		}
-		if float64(kernel.Largest(scores[lo:lo+scoresPerLook])) < least {
+	}
+}
+
+// measure offers point i and each later one from first on to each other, if their score leaves either a chance.
+func (s *pairScan) measure(i, first int, scores []float32) {
+	var margins [pointsPerPanel / kernel.ScanWidth]float32
+	allowance := s.allowance[first:][:len(scores)]
+	kernel.Margins(margins[:], scores, allowance, s.allowance[i])
+	for block, margin := range margins {
+		if margin < 0 {
 			continue
 		}
-		for offset, score := range scores[lo:min(lo+scoresPerLook, count)] {
-			if j := first + lo + offset; float64(score) >= least && j != i {
-				if candidate := (neighbor{squaredDistance(s.points.Row(i), s.points.Row(j)), int32(j)}); candidate.before(best[0]) {
-					best.replaceFarthest(candidate)
-					least = needed()
-				}
+		own := s.allowance[i]
+		for at, end := max(block*kernel.ScanWidth, i+1-first), min((block+1)*kernel.ScanWidth, s.points.Rows-first); at < end; at++ {
+			if gap, j := -scores[at], first+at; (gap <= own || gap <= allowance[at]) && (own > 0 || !s.full(i, j) || !s.full(j, i)) {
+				squared := squaredDistance(s.points.Row(i), s.points.Row(j))
+				s.offer(i, neighbor{squared, int32(j)})
+				s.offer(j, neighbor{squared, int32(i)})
+				own = s.allowance[i]
 			}
 		}
+	}
+}
+
+// full reports whether i's list holds only copies of it that come before j.
+func (s *pairScan) full(i, j int) bool { return s.lists.of(i)[0].before(neighbor{0, int32(j)}) }
+
+func (s *pairScan) offer(i int, candidate neighbor) {
+	if best := s.lists.of(i); candidate.before(best[0]) {
+		best.replaceFarthest(candidate)
+		s.allowance[i] = float32(best[0].squared * s.unit * s.unit * (0.5 + 0x1p-22))
 	}
 }

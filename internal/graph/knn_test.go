@@ -72,6 +72,9 @@ func TestSearchesAreExact(t *testing.T) {
 		}
 	})
 	checkSearches(t, cloud(2, 5000, 2, "ties"), 3)
+	for dims := 1; dims <= 4; dims++ {
+		checkSearches(t, cloud(3, 2100, dims, "normal"), 11*dims-10)
+	}
 	rapid.Check(t, func(t *rapid.T) {
 		n := rapid.IntRange(2, 90).Draw(t, "n")
 		name := rapid.SampledFrom(slices.Sorted(maps.Keys(distortions))).Draw(t, "distortion")

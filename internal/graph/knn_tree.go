@@ -107,10 +107,7 @@ func selectKey(keys []neighbor, rank int) {
 		for i, key := range keys[:last] {
 			// Swapping every key leaves no branch that depends on the order.
 			keys[i], keys[lower] = keys[lower], key
-			step := 0
-			if key.squared < pivot.squared {
-				step = 1
-			}
+			step := oneIf(key.squared < pivot.squared)
 			if key.squared == pivot.squared && key.index < pivot.index {
 				step = 1
 			}
@@ -201,14 +198,37 @@ func (t *pointTree) prunesWell(lists neighborLists) bool {
 }
 
 func (t *pointTree) findAll(ctx context.Context, team par.Team, lists neighborLists) {
-	n := t.points.Rows
-	team.For(n, 256, func(worker, lo, hi int) {
-		s := t.newSearch()
-		for row := lo; row < hi && ctx.Err() == nil; row++ {
-			s.run(row, lists)
+	const leavesPerTask = 64
+	leaves, searches := len(t.splits), make([]*leafSearch, team.Size())
+	byLeaf := t.points.Cols <= leafSearchDims && lists.k <= leafSearchNeighbors
+	team.For(leaves, leavesPerTask, func(worker, first, end int) {
+		if searches[worker] == nil {
+			searches[worker] = &leafSearch{treeSearch: t.newSearch()}
+		}
+		s := searches[worker]
+		s.reach = 0 // The order within lists, and so the rounding of their mean, must not depend on the worker.
+		for leaf := first; leaf < end && ctx.Err() == nil; leaf++ {
+			lo, hi := t.rowsOf(leaves + leaf)
+			if byLeaf {
+				s.runLeaf(lo, hi, lists)
+				continue
+			}
+			for row := lo; row < hi; row++ {
+				s.run(row, lists)
+			}
 		}
 		if worker == 0 {
-			par.Report(ctx, searching, float64(hi)/float64(n))
+			par.Report(ctx, searching, float64(end)/float64(leaves))
 		}
 	})
+}
+
+func (t *pointTree) rowsOf(cell int) (lo, hi int) {
+	if cell == 1 {
+		return 0, t.points.Rows
+	}
+	if lo, hi = t.rowsOf(cell / 2); cell%2 == 0 {
+		return lo, (lo + hi) / 2
+	}
+	return (lo + hi) / 2, hi
 }

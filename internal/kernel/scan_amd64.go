@@ -4,32 +4,49 @@
 
 package kernel
 
-func largest[T Float](x []T) T {
+func margins[T Float](dst, x, allowance []T, least T) {
 	switch {
 	case active == avx512 && !single[T]():
-		return T(largestAVX512F64(as[[]float64](x)))
+		marginsAVX512F64(as[[]float64](dst), as[[]float64](x), as[[]float64](allowance), as[float64](least))
 	case active == avx512 && single[T]():
-		return T(largestAVX512F32(as[[]float32](x)))
+		marginsAVX512F32(as[[]float32](dst), as[[]float32](x), as[[]float32](allowance), as[float32](least))
 	case active == avx2 && !single[T]():
-		return T(largestAVX2F64(as[[]float64](x)))
+		marginsAVX2F64(as[[]float64](dst), as[[]float64](x), as[[]float64](allowance), as[float64](least))
 	case active == avx2 && single[T]():
-		return T(largestAVX2F32(as[[]float32](x)))
+		marginsAVX2F32(as[[]float32](dst), as[[]float32](x), as[[]float32](allowance), as[float32](least))
 	default:
-		return largestGo(x)
+		marginsGo(dst, x, allowance, least)
 	}
 }
 
 //go:noescape
-func largestAVX512F64(x []float64) float64
+func marginsAVX512F64(dst, x, allowance []float64, least float64)
 
 //go:noescape
-func largestAVX512F32(x []float32) float32
+func marginsAVX512F32(dst, x, allowance []float32, least float32)
 
 //go:noescape
-func largestAVX2F64(x []float64) float64
+func marginsAVX2F64(dst, x, allowance []float64, least float64)
 
 //go:noescape
-func largestAVX2F32(x []float32) float32
+func marginsAVX2F32(dst, x, allowance []float32, least float32)
+
+func squaredDistances(dst, xs, ys, zs []float64, x, y, z float64) {
+	switch {
+	case active == avx512:
+		squaredDistancesAVX512F64(dst, xs, ys, zs, x, y, z)
+	case active == avx2:
+		squaredDistancesAVX2F64(dst, xs, ys, zs, x, y, z)
+	default:
+		squaredDistancesGo(dst, xs, ys, zs, x, y, z)
+	}
+}
+
+//go:noescape
+func squaredDistancesAVX512F64(dst, xs, ys, zs []float64, x, y, z float64)
+
+//go:noescape
+func squaredDistancesAVX2F64(dst, xs, ys, zs []float64, x, y, z float64)
 
 func columnDots(x, y []float64, sums *[32]float64) {
 	switch {

@@ -2,121 +2,366 @@
 
 #include "textflag.h"
 
-// func largestAVX512F64(x []float64) float64
+// func marginsAVX512F64(dst []float64, x []float64, allowance []float64, least float64)
 // Requires: AVX, AVX512F, AVX512VL
-TEXT ·largestAVX512F64(SB), NOSPLIT, $0-32
-	MOVQ    x_base+0(FP), AX
-	MOVQ    x_base+0(FP), CX
-	VMOVUPS (CX), Z0
-	MOVQ    x_len+8(FP), CX
-	CMPQ    CX, $+8
-	JL      done2
+TEXT ·marginsAVX512F64(SB), NOSPLIT, $0-80
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	MOVQ         allowance_base+48(FP), DX
+	VBROADCASTSD least+72(FP), Z0
+	MOVQ         dst_len+8(FP), BX
+	CMPQ         BX, $+1
+	JL           done2
 
 loop1:
-	VMOVUPS (AX), Z1
-	VMAXPD  Z1, Z0, Z0
-	ADDQ    $+64, AX
-	SUBQ    $+8, CX
-	CMPQ    CX, $+8
-	JGE     loop1
+	VMAXPD        (DX), Z0, Z1
+	VADDPD        (CX), Z1, Z1
+	VMAXPD        64(DX), Z0, Z2
+	VADDPD        64(CX), Z2, Z2
+	VMAXPD        128(DX), Z0, Z3
+	VADDPD        128(CX), Z3, Z3
+	VMAXPD        192(DX), Z0, Z4
+	VADDPD        192(CX), Z4, Z4
+	VMAXPD        Z2, Z1, Z1
+	VMAXPD        Z3, Z1, Z1
+	VMAXPD        Z4, Z1, Z1
+	VEXTRACTF64X4 $0x01, Z1, Y2
+	VMAXPD        Y2, Y1, Y1
+	VEXTRACTF32X4 $0x01, Y1, X2
+	VMAXPD        X2, X1, X1
+	VUNPCKHPD     X1, X1, X2
+	VMAXPD        X2, X1, X1
+	VMOVSD        X1, (AX)
+	ADDQ          $+8, AX
+	ADDQ          $+256, CX
+	ADDQ          $+256, DX
+	SUBQ          $+1, BX
+	CMPQ          BX, $+1
+	JGE           loop1
 
 done2:
-	VEXTRACTF64X4 $0x01, Z0, Y1
-	VMAXPD        Y1, Y0, Y0
-	VEXTRACTF32X4 $0x01, Y0, X1
-	VMAXPD        X1, X0, X0
-	VUNPCKHPD     X0, X0, X1
-	VMAXPD        X1, X0, X0
-	VMOVSD        X0, ret+24(FP)
 	VZEROUPPER
 	RET
 
-// func largestAVX512F32(x []float32) float32
+// func marginsAVX512F32(dst []float32, x []float32, allowance []float32, least float32)
 // Requires: AVX, AVX512F, AVX512VL
-TEXT ·largestAVX512F32(SB), NOSPLIT, $0-28
-	MOVQ    x_base+0(FP), AX
-	MOVQ    x_base+0(FP), CX
-	VMOVUPS (CX), Z0
-	MOVQ    x_len+8(FP), CX
-	CMPQ    CX, $+16
-	JL      done2
+TEXT ·marginsAVX512F32(SB), NOSPLIT, $0-76
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	MOVQ         allowance_base+48(FP), DX
+	VBROADCASTSS least+72(FP), Z0
+	MOVQ         dst_len+8(FP), BX
+	CMPQ         BX, $+1
+	JL           done2
 
 loop1:
-	VMOVUPS (AX), Z1
-	VMAXPS  Z1, Z0, Z0
-	ADDQ    $+64, AX
-	SUBQ    $+16, CX
-	CMPQ    CX, $+16
-	JGE     loop1
+	VMAXPS        (DX), Z0, Z1
+	VADDPS        (CX), Z1, Z1
+	VMAXPS        64(DX), Z0, Z2
+	VADDPS        64(CX), Z2, Z2
+	VMAXPS        Z2, Z1, Z1
+	VEXTRACTF64X4 $0x01, Z1, Y2
+	VMAXPS        Y2, Y1, Y1
+	VEXTRACTF32X4 $0x01, Y1, X2
+	VMAXPS        X2, X1, X1
+	VUNPCKHPD     X1, X1, X2
+	VMAXPS        X2, X1, X1
+	VMOVSHDUP     X1, X2
+	VMAXPS        X2, X1, X1
+	VMOVSS        X1, (AX)
+	ADDQ          $+4, AX
+	ADDQ          $+128, CX
+	ADDQ          $+128, DX
+	SUBQ          $+1, BX
+	CMPQ          BX, $+1
+	JGE           loop1
 
 done2:
-	VEXTRACTF64X4 $0x01, Z0, Y1
-	VMAXPS        Y1, Y0, Y0
-	VEXTRACTF32X4 $0x01, Y0, X1
-	VMAXPS        X1, X0, X0
-	VUNPCKHPD     X0, X0, X1
-	VMAXPS        X1, X0, X0
-	VMOVSHDUP     X0, X1
-	VMAXPS        X1, X0, X0
-	VMOVSS        X0, ret+24(FP)
 	VZEROUPPER
 	RET
 
-// func largestAVX2F64(x []float64) float64
+// func marginsAVX2F64(dst []float64, x []float64, allowance []float64, least float64)
 // Requires: AVX
-TEXT ·largestAVX2F64(SB), NOSPLIT, $0-32
-	MOVQ    x_base+0(FP), AX
-	MOVQ    x_base+0(FP), CX
-	VMOVUPS (CX), Y0
-	MOVQ    x_len+8(FP), CX
-	CMPQ    CX, $+4
-	JL      done2
+TEXT ·marginsAVX2F64(SB), NOSPLIT, $0-80
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	MOVQ         allowance_base+48(FP), DX
+	VBROADCASTSD least+72(FP), Y0
+	MOVQ         dst_len+8(FP), BX
+	CMPQ         BX, $+1
+	JL           done2
 
 loop1:
-	VMOVUPS (AX), Y1
-	VMAXPD  Y1, Y0, Y0
-	ADDQ    $+32, AX
-	SUBQ    $+4, CX
-	CMPQ    CX, $+4
-	JGE     loop1
+	VMAXPD       (DX), Y0, Y1
+	VADDPD       (CX), Y1, Y1
+	VMAXPD       32(DX), Y0, Y2
+	VADDPD       32(CX), Y2, Y2
+	VMAXPD       64(DX), Y0, Y3
+	VADDPD       64(CX), Y3, Y3
+	VMAXPD       96(DX), Y0, Y4
+	VADDPD       96(CX), Y4, Y4
+	VMAXPD       128(DX), Y0, Y5
+	VADDPD       128(CX), Y5, Y5
+	VMAXPD       160(DX), Y0, Y6
+	VADDPD       160(CX), Y6, Y6
+	VMAXPD       192(DX), Y0, Y7
+	VADDPD       192(CX), Y7, Y7
+	VMAXPD       224(DX), Y0, Y8
+	VADDPD       224(CX), Y8, Y8
+	VMAXPD       Y2, Y1, Y1
+	VMAXPD       Y3, Y1, Y1
+	VMAXPD       Y4, Y1, Y1
+	VMAXPD       Y5, Y1, Y1
+	VMAXPD       Y6, Y1, Y1
+	VMAXPD       Y7, Y1, Y1
+	VMAXPD       Y8, Y1, Y1
+	VEXTRACTF128 $0x01, Y1, X2
+	VMAXPD       X2, X1, X1
+	VUNPCKHPD    X1, X1, X2
+	VMAXPD       X2, X1, X1
+	VMOVSD       X1, (AX)
+	ADDQ         $+8, AX
+	ADDQ         $+256, CX
+	ADDQ         $+256, DX
+	SUBQ         $+1, BX
+	CMPQ         BX, $+1
+	JGE          loop1
 
 done2:
-	VEXTRACTF128 $0x01, Y0, X1
-	VMAXPD       X1, X0, X0
-	VUNPCKHPD    X0, X0, X1
-	VMAXPD       X1, X0, X0
-	VMOVSD       X0, ret+24(FP)
 	VZEROUPPER
 	RET
 
-// func largestAVX2F32(x []float32) float32
+// func marginsAVX2F32(dst []float32, x []float32, allowance []float32, least float32)
 // Requires: AVX
-TEXT ·largestAVX2F32(SB), NOSPLIT, $0-28
-	MOVQ    x_base+0(FP), AX
-	MOVQ    x_base+0(FP), CX
-	VMOVUPS (CX), Y0
-	MOVQ    x_len+8(FP), CX
-	CMPQ    CX, $+8
-	JL      done2
+TEXT ·marginsAVX2F32(SB), NOSPLIT, $0-76
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	MOVQ         allowance_base+48(FP), DX
+	VBROADCASTSS least+72(FP), Y0
+	MOVQ         dst_len+8(FP), BX
+	CMPQ         BX, $+1
+	JL           done2
 
 loop1:
-	VMOVUPS (AX), Y1
-	VMAXPS  Y1, Y0, Y0
-	ADDQ    $+32, AX
-	SUBQ    $+8, CX
-	CMPQ    CX, $+8
+	VMAXPS       (DX), Y0, Y1
+	VADDPS       (CX), Y1, Y1
+	VMAXPS       32(DX), Y0, Y2
+	VADDPS       32(CX), Y2, Y2
+	VMAXPS       64(DX), Y0, Y3
+	VADDPS       64(CX), Y3, Y3
+	VMAXPS       96(DX), Y0, Y4
+	VADDPS       96(CX), Y4, Y4
+	VMAXPS       Y2, Y1, Y1
+	VMAXPS       Y3, Y1, Y1
+	VMAXPS       Y4, Y1, Y1
+	VEXTRACTF128 $0x01, Y1, X2
+	VMAXPS       X2, X1, X1
+	VUNPCKHPD    X1, X1, X2
+	VMAXPS       X2, X1, X1
+	VMOVSHDUP    X1, X2
+	VMAXPS       X2, X1, X1
+	VMOVSS       X1, (AX)
+	ADDQ         $+4, AX
+	ADDQ         $+128, CX
+	ADDQ         $+128, DX
+	SUBQ         $+1, BX
+	CMPQ         BX, $+1
+	JGE          loop1
+
+done2:
+	VZEROUPPER
+	RET
+
+// func squaredDistancesAVX512F64(dst []float64, xs []float64, ys []float64, zs []float64, x float64, y float64, z float64)
+// Requires: AVX, AVX512F, BMI2
+TEXT ·squaredDistancesAVX512F64(SB), NOSPLIT, $0-120
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         xs_base+24(FP), CX
+	MOVQ         zs_base+72(FP), DX
+	MOVQ         ys_base+48(FP), BX
+	VBROADCASTSD x+96(FP), Z0
+	VBROADCASTSD z+112(FP), Z1
+	VBROADCASTSD y+104(FP), Z2
+	MOVQ         dst_len+8(FP), SI
+	XORQ         DI, DI
+	CMPQ         SI, $+16
+	JL           done2
+
+loop1:
+	VMOVUPS (CX)(DI*1), Z3
+	VSUBPD  Z0, Z3, Z3
+	VMULPD  Z3, Z3, Z3
+	VMOVUPS (DX)(DI*1), Z4
+	VSUBPD  Z1, Z4, Z4
+	VMULPD  Z4, Z4, Z4
+	VADDPD  Z3, Z4, Z4
+	VMOVUPS (BX)(DI*1), Z3
+	VSUBPD  Z2, Z3, Z3
+	VMULPD  Z3, Z3, Z3
+	VADDPD  Z4, Z3, Z3
+	VMOVUPS Z3, (AX)(DI*1)
+	VMOVUPS 64(CX)(DI*1), Z3
+	VSUBPD  Z0, Z3, Z3
+	VMULPD  Z3, Z3, Z3
+	VMOVUPS 64(DX)(DI*1), Z4
+	VSUBPD  Z1, Z4, Z4
+	VMULPD  Z4, Z4, Z4
+	VADDPD  Z3, Z4, Z4
+	VMOVUPS 64(BX)(DI*1), Z3
+	VSUBPD  Z2, Z3, Z3
+	VMULPD  Z3, Z3, Z3
+	VADDPD  Z4, Z3, Z3
+	VMOVUPS Z3, 64(AX)(DI*1)
+	ADDQ    $+128, DI
+	SUBQ    $+16, SI
+	CMPQ    SI, $+16
 	JGE     loop1
 
 done2:
-	VEXTRACTF128 $0x01, Y0, X1
-	VMAXPS       X1, X0, X0
-	VUNPCKHPD    X0, X0, X1
-	VMAXPS       X1, X0, X0
-	VMOVSHDUP    X0, X1
-	VMAXPS       X1, X0, X0
-	VMOVSS       X0, ret+24(FP)
+	CMPQ SI, $+8
+	JL   done4
+
+loop3:
+	VMOVUPS (CX)(DI*1), Z3
+	VSUBPD  Z0, Z3, Z3
+	VMULPD  Z3, Z3, Z3
+	VMOVUPS (DX)(DI*1), Z4
+	VSUBPD  Z1, Z4, Z4
+	VMULPD  Z4, Z4, Z4
+	VADDPD  Z3, Z4, Z4
+	VMOVUPS (BX)(DI*1), Z3
+	VSUBPD  Z2, Z3, Z3
+	VMULPD  Z3, Z3, Z3
+	VADDPD  Z4, Z3, Z3
+	VMOVUPS Z3, (AX)(DI*1)
+	ADDQ    $+64, DI
+	SUBQ    $+8, SI
+	CMPQ    SI, $+8
+	JGE     loop3
+
+done4:
+	TESTQ     SI, SI
+	JLE       skip5
+	MOVQ      $-1, R8
+	BZHIQ     SI, R8, R8
+	KMOVW     R8, K1
+	VMOVUPD.Z (CX)(DI*1), K1, Z3
+	VSUBPD    Z0, Z3, Z3
+	VMULPD    Z3, Z3, Z3
+	VMOVUPD.Z (DX)(DI*1), K1, Z0
+	VSUBPD    Z1, Z0, Z0
+	VMULPD    Z0, Z0, Z0
+	VADDPD    Z3, Z0, Z0
+	VMOVUPD.Z (BX)(DI*1), K1, Z1
+	VSUBPD    Z2, Z1, Z1
+	VMULPD    Z1, Z1, Z1
+	VADDPD    Z0, Z1, Z1
+	VMOVUPD   Z1, K1, (AX)(DI*1)
+
+skip5:
 	VZEROUPPER
 	RET
+
+// func squaredDistancesAVX2F64(dst []float64, xs []float64, ys []float64, zs []float64, x float64, y float64, z float64)
+// Requires: AVX
+TEXT ·squaredDistancesAVX2F64(SB), NOSPLIT, $0-120
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         xs_base+24(FP), CX
+	MOVQ         zs_base+72(FP), DX
+	MOVQ         ys_base+48(FP), BX
+	VBROADCASTSD x+96(FP), Y0
+	VBROADCASTSD z+112(FP), Y1
+	VBROADCASTSD y+104(FP), Y2
+	MOVQ         dst_len+8(FP), SI
+	XORQ         DI, DI
+	CMPQ         SI, $+8
+	JL           done2
+
+loop1:
+	VMOVUPS (CX)(DI*1), Y3
+	VSUBPD  Y0, Y3, Y3
+	VMULPD  Y3, Y3, Y3
+	VMOVUPS (DX)(DI*1), Y4
+	VSUBPD  Y1, Y4, Y4
+	VMULPD  Y4, Y4, Y4
+	VADDPD  Y3, Y4, Y4
+	VMOVUPS (BX)(DI*1), Y3
+	VSUBPD  Y2, Y3, Y3
+	VMULPD  Y3, Y3, Y3
+	VADDPD  Y4, Y3, Y3
+	VMOVUPS Y3, (AX)(DI*1)
+	VMOVUPS 32(CX)(DI*1), Y3
+	VSUBPD  Y0, Y3, Y3
+	VMULPD  Y3, Y3, Y3
+	VMOVUPS 32(DX)(DI*1), Y4
+	VSUBPD  Y1, Y4, Y4
+	VMULPD  Y4, Y4, Y4
+	VADDPD  Y3, Y4, Y4
+	VMOVUPS 32(BX)(DI*1), Y3
+	VSUBPD  Y2, Y3, Y3
+	VMULPD  Y3, Y3, Y3
+	VADDPD  Y4, Y3, Y3
+	VMOVUPS Y3, 32(AX)(DI*1)
+	ADDQ    $+64, DI
+	SUBQ    $+8, SI
+	CMPQ    SI, $+8
+	JGE     loop1
+
+done2:
+	CMPQ SI, $+4
+	JL   done4
+
+loop3:
+	VMOVUPS (CX)(DI*1), Y3
+	VSUBPD  Y0, Y3, Y3
+	VMULPD  Y3, Y3, Y3
+	VMOVUPS (DX)(DI*1), Y4
+	VSUBPD  Y1, Y4, Y4
+	VMULPD  Y4, Y4, Y4
+	VADDPD  Y3, Y4, Y4
+	VMOVUPS (BX)(DI*1), Y3
+	VSUBPD  Y2, Y3, Y3
+	VMULPD  Y3, Y3, Y3
+	VADDPD  Y4, Y3, Y3
+	VMOVUPS Y3, (AX)(DI*1)
+	ADDQ    $+32, DI
+	SUBQ    $+4, SI
+	CMPQ    SI, $+4
+	JGE     loop3
+
+done4:
+	TESTQ      SI, SI
+	JLE        skip5
+	MOVQ       SI, R8
+	LEAQ       laneMasks<>+0(SB), SI
+	NEGQ       R8
+	VMOVUPS    32(SI)(R8*8), Y3
+	VMASKMOVPD (CX)(DI*1), Y3, Y4
+	VSUBPD     Y0, Y4, Y4
+	VMULPD     Y4, Y4, Y4
+	VMASKMOVPD (DX)(DI*1), Y3, Y0
+	VSUBPD     Y1, Y0, Y0
+	VMULPD     Y0, Y0, Y0
+	VADDPD     Y4, Y0, Y0
+	VMASKMOVPD (BX)(DI*1), Y3, Y1
+	VSUBPD     Y2, Y1, Y1
+	VMULPD     Y1, Y1, Y1
+	VADDPD     Y0, Y1, Y1
+	VMASKMOVPD Y1, Y3, (AX)(DI*1)
+
+skip5:
+	VZEROUPPER
+	RET
+
+DATA laneMasks<>+0(SB)/8, $0xffffffffffffffff
+DATA laneMasks<>+8(SB)/8, $0xffffffffffffffff
+DATA laneMasks<>+16(SB)/8, $0xffffffffffffffff
+DATA laneMasks<>+24(SB)/8, $0xffffffffffffffff
+DATA laneMasks<>+32(SB)/8, $0x0000000000000000
+DATA laneMasks<>+40(SB)/8, $0x0000000000000000
+DATA laneMasks<>+48(SB)/8, $0x0000000000000000
+DATA laneMasks<>+56(SB)/8, $0x0000000000000000
+GLOBL laneMasks<>(SB), RODATA|NOPTR, $64
 
 // func columnDotsAVX512F64(x []float64, y []float64, sums *[32]float64)
 // Requires: AVX, AVX512DQ, AVX512F

@@ -4,22 +4,34 @@
 
 package kernel
 
-func largest[T Float](x []T) T {
+func margins[T Float](dst, x, allowance []T, least T) {
 	switch {
 	case active == neon && !single[T]():
-		return T(largestNEONF64(as[[]float64](x)))
+		marginsNEONF64(as[[]float64](dst), as[[]float64](x), as[[]float64](allowance), as[float64](least))
 	case active == neon && single[T]():
-		return T(largestNEONF32(as[[]float32](x)))
+		marginsNEONF32(as[[]float32](dst), as[[]float32](x), as[[]float32](allowance), as[float32](least))
 	default:
-		return largestGo(x)
+		marginsGo(dst, x, allowance, least)
 	}
 }
 
 //go:noescape
-func largestNEONF64(x []float64) float64
+func marginsNEONF64(dst, x, allowance []float64, least float64)
 
 //go:noescape
-func largestNEONF32(x []float32) float32
+func marginsNEONF32(dst, x, allowance []float32, least float32)
+
+func squaredDistances(dst, xs, ys, zs []float64, x, y, z float64) {
+	switch {
+	case active == neon:
+		squaredDistancesNEONF64(dst, xs, ys, zs, x, y, z)
+	default:
+		squaredDistancesGo(dst, xs, ys, zs, x, y, z)
+	}
+}
+
+//go:noescape
+func squaredDistancesNEONF64(dst, xs, ys, zs []float64, x, y, z float64)
 
 func columnDots(x, y []float64, sums *[32]float64) {
 	switch {

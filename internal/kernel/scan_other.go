@@ -4,10 +4,17 @@
 
 package kernel
 
-func largest[T Float](x []T) T {
+func margins[T Float](dst, x, allowance []T, least T) {
 	switch {
 	default:
-		return largestGo(x)
+		marginsGo(dst, x, allowance, least)
+	}
+}
+
+func squaredDistances(dst, xs, ys, zs []float64, x, y, z float64) {
+	switch {
+	default:
+		squaredDistancesGo(dst, xs, ys, zs, x, y, z)
 	}
 }
 
