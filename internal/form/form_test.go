@@ -6,7 +6,6 @@ import (
 	"mime/multipart"
 	"strings"
 	"testing"
-	"unsafe"
 
 	"pgregory.net/rapid"
 
@@ -16,8 +15,8 @@ import (
 const partsType = "multipart/form-data; boundary=B"
 
 func TestPartsComeBackAsWritten(t *testing.T) {
-	// Pieces that come close to a boundary, or to the start of a .npy file.
-	piece := rapid.SampledFrom([]string{"\r\n", "--", "--Bx", "\r\n--BB", "\r\n\r\n", "\x93NUMPY", "1", "é"})
+	// Pieces that come close to a boundary.
+	piece := rapid.SampledFrom([]string{"\r\n", "--", "--Bx", "\r\n--BB", "\r\n\r\n", "1", "é"})
 	rapid.Check(t, func(r *rapid.T) {
 		var body bytes.Buffer
 		w := multipart.NewWriter(&body)
@@ -39,9 +38,6 @@ func TestPartsComeBackAsWritten(t *testing.T) {
 			got := f.Get(name)
 			if string(got.Data) != want || got.FileName != name+".csv" {
 				r.Fatalf("%q is %q in %q, want %q", name, got.Data, got.FileName, want)
-			}
-			if strings.HasPrefix(want, "\x93NUMPY") && uintptr(unsafe.Pointer(&got.Data[0]))%8 != 0 {
-				r.Fatal("a .npy part is not aligned")
 			}
 		}
 	})

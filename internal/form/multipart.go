@@ -3,7 +3,6 @@ package form
 import (
 	"bytes"
 	"mime"
-	"unsafe"
 
 	"github.com/eigenserve/eigenserve/internal/fault"
 )
@@ -16,14 +15,15 @@ var lineEnd = []byte("\r\n")
 // would copy every part through a 4 KiB buffer, which for a large array takes
 // longer than most operations do.
 func (f *Form) addParts(body []byte, boundary string) error {
-	delimiter := []byte("\r\n--" + boundary)
-	rest, found := bytes.CutPrefix(body, delimiter[2:])
+	var d delimiter
+	d.set(boundary)
+	rest, found := bytes.CutPrefix(body, d.text[2:])
 	if !found || !endsDelimiter(rest) {
-		_, rest, found = cutAtDelimiter(body, delimiter)
+		_, rest, found = d.cut(body)
 	}
 	for found && !bytes.HasPrefix(rest, []byte("--")) {
 		var part []byte
-		if part, rest, found = cutAtDelimiter(rest, delimiter); !found {
+		if part, rest, found = d.cut(rest); !found {
 			break
 		}
 		field, err := readPart(part)
@@ -38,24 +38,6 @@ func (f *Form) addParts(body []byte, boundary string) error {
 		return fault.New(fault.Malformed, "", "the multipart body does not end with the boundary %s; it is cut short, or the Content-Type is another body's", fault.Quote(boundary))
 	}
 	return nil
-}
-
-func cutAtDelimiter(data, delimiter []byte) (before, after []byte, found bool) {
-	for from := 0; ; {
-		i := bytes.Index(data[from:], delimiter)
-		if i < 0 {
-			return nil, nil, false
-		}
-		from += i + len(delimiter)
-		if endsDelimiter(data[from:]) {
-			return data[:from-len(delimiter)], data[from:], true
-		}
-	}
-}
-
-// endsDelimiter tells a boundary from data that merely starts like one.
-func endsDelimiter(rest []byte) bool {
-	return bytes.HasPrefix(rest, []byte("--")) || bytes.HasPrefix(bytes.TrimLeft(rest, " \t"), lineEnd)
 }
 
 // readPart reads from the end of the boundary to the end of the part's data.
@@ -80,19 +62,6 @@ func readPart(part []byte) (Field, error) {
 	if field.Name == "" {
 		return Field{}, fault.New(fault.Malformed, "", `a part has no name; it needs Content-Disposition: form-data; name="FIELD"`)
 	}
-	field.Data = align(part, len(header)+4)
+	field.Data = part[len(header)+4 : len(part) : len(part)]
 	return field, nil
-}
-
-// align returns part[start:], moved back over the header to a multiple of
-// eight bytes if it is a .npy file, whose values can then be used in place.
-func align(part []byte, start int) []byte {
-	data := part[start:len(part):len(part)]
-	if !bytes.HasPrefix(data, []byte("\x93NUMPY")) {
-		return data
-	}
-	shift := int(uintptr(unsafe.Pointer(&data[0])) % 8)
-	moved := part[start-shift : len(part)-shift : len(part)-shift]
-	copy(moved, data)
-	return moved
 }

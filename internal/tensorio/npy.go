@@ -22,7 +22,7 @@ func IsNPY(data []byte) bool { return bytes.HasPrefix(data, []byte(npyMagic)) }
 
 // ReadNPY reads a NumPy array of any real type, byte order and memory order.
 // float16 and float32 give F32, all others F64. The result aliases data if
-// that holds aligned native floats in C order. It may hold NaN and ±Inf.
+// that holds native floats in C order. It may hold NaN and ±Inf.
 func ReadNPY(ctx context.Context, data []byte) (Array, error) {
 	f, err := openNPY(data)
 	if err != nil {

@@ -3,6 +3,7 @@ package tensorio
 import (
 	"context"
 	"math"
+	"runtime"
 	"slices"
 	"unsafe"
 
@@ -40,10 +41,13 @@ func npyValues[T dense.Float](ctx context.Context, f npyFile) ([]T, error) {
 	return ordered, err
 }
 
-// native returns the body aligned and in the machine's byte order.
+// anyAlignment says that the CPU loads numbers from any address. A part of a form seldom lies at an aligned one.
+const anyAlignment = runtime.GOARCH == "amd64" || runtime.GOARCH == "arm64"
+
+// native returns the body in the machine's byte order, and aligned if the CPU needs that.
 func (f npyFile) native(ctx context.Context) ([]byte, error) {
 	swap := f.bigEndian != cpu.IsBigEndian && f.size > 1
-	if !swap && uintptr(unsafe.Pointer(unsafe.SliceData(f.body)))%uintptr(f.size) == 0 {
+	if !swap && (anyAlignment || uintptr(unsafe.Pointer(unsafe.SliceData(f.body)))%uintptr(f.size) == 0) {
 		return f.body, nil
 	}
 	words, err := allocate[uint64](ctx, (len(f.body)+7)/8)
@@ -60,7 +64,7 @@ func (f npyFile) native(ctx context.Context) ([]byte, error) {
 	return body, nil
 }
 
-// view reads aligned bytes as elements, without a copy.
+// view reads native bytes as elements, without a copy.
 func view[T memory.Number](b []byte) []T {
 	if len(b) == 0 {
 		return []T{}
