@@ -22,8 +22,10 @@ func (s *sheet) findHeader() error {
 		}
 		cells := s.cells(s.rows[i])
 		if below--; s.isHeading(cells, below) {
-			s.header, s.headerLine, start = cells, s.rows[i].line, i+1
-			headings++
+			if i != start || !s.isUnitsRow(cells) {
+				s.header, s.headerLine = cells, s.rows[i].line
+			}
+			start, headings = i+1, headings+1
 			continue
 		}
 		if s.rows = s.rows[start:]; s.header == nil && comment.line > 0 && comment.line < s.firstRow().line {
@@ -32,6 +34,18 @@ func (s *sheet) findHeader() error {
 		return nil
 	}
 	return fault.New(fault.Invalid, "", "the file has no row of numbers near its start; send one row a node, with commas, semicolons or tabs between cells")
+}
+
+var unit = regexp.MustCompile(`^(|[-–%]|\[.*\]|\(.*\)|°.?|\pL{1,3}/\pL{1,3}\pN?)$`)
+
+// isUnitsRow reports whether a line of text only annotates the header right above it.
+func (s *sheet) isUnitsRow(cells []string) bool {
+	names := trimEmpty(s.header)
+	if len(names) == 0 || len(trimEmpty(cells)) > len(names) || idNameRank(cells[0]) != notIDs {
+		return false
+	}
+	keyed := len(names) > 1 && idNameRank(names[0]) == surelyIDs
+	return keyed || !slices.ContainsFunc(cells, func(cell string) bool { return !unit.MatchString(cell) })
 }
 
 // dropComments removes the lines that start with # or %, and returns the last

@@ -1,6 +1,7 @@
 package tensorio
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -12,7 +13,7 @@ import (
 func (s *sheet) findRows() error {
 	if s.idColumn >= 0 {
 		s.rows = keep(s.rows, filled)
-		return nil
+		return s.checkTotal()
 	}
 	if kept, fits := s.fit(s.rows); fits {
 		s.rows = kept
@@ -31,6 +32,21 @@ func (s *sheet) findRows() error {
 	}
 	for s.rows[len(s.rows)-1].kind == blank {
 		s.rows = s.rows[:len(s.rows)-1]
+	}
+	return nil
+}
+
+var totalName = regexp.MustCompile(`^(?i)((grand )?totals?|sum|mean|average):?$`)
+
+// checkTotal refuses a spreadsheet's summary row where no graph can say that it is not a node.
+func (s *sheet) checkTotal() error {
+	if s.IsNode != nil || len(s.rows) < 3 {
+		return nil
+	}
+	last := s.rows[len(s.rows)-1]
+	if cells := s.cells(last); s.idColumn < len(cells) && totalName.MatchString(cells[s.idColumn]) {
+		return fault.New(fault.Invalid, "", "line %d, the last, is named %s and so may sum up the others; remove it, or move it up if it is a row like them",
+			last.line, fault.Quote(cells[s.idColumn]))
 	}
 	return nil
 }

@@ -68,6 +68,9 @@ var csvFiles = []struct {
 	{"columns named as nodes", named, "a,c\n1,1\n2,2\n3,3\n", "a|c; [[1,1],[2,2],[3,3]]"},
 	{"ids with a hash", onGraph("#1", "#2"), "#2,1\n#1,2\n", "ids #2|#1; [1,2]"},
 	{"ids that look like gaps", onGraph("NA", "EU"), "id,v\nNA,1\nEU,2\n", "ids NA|EU; v; [1,2]"},
+	{"units under ids", numbered, "id,v,w\n,kg,mm\n0,1,1\n1,2,2\n2,3,3\n", "ids 0|1|2; v|w; [[1,1],[2,2],[3,3]]"},
+	{"units", numbered, "station,t,v\n-,°C,m/s\n0,1,1\n1,2,2\n2,3,3\n", "ids 0|1|2; t|v; [[1,1],[2,2],[3,3]]"},
+	{"a unit", numbered, "rain\n[mm]\n1\n2\n3\n", "rain; [1,2,3]"},
 	{"Gephi", numbered, "Id,Label,v\n0,x,1\n1,y,2\n2,,3\n", "ids 0|1|2; v; [1,2,3]"},
 	{"numeric labels", numbered, "node,label\n0,4\n1,5\n2,6\n", "ids 0|1|2; label; [4,5,6]"},
 
@@ -159,6 +162,7 @@ func TestCSVRefusalsNameLineAndCause(t *testing.T) {
 		{gaps, "0\n1.5\n\n2.5\n", "may be a header or a row of values"},
 		{gaps, ",0\n0,1.5\n1,2.5\n", "may be a header or a row of values"},
 		{noGraph, "0\n1.5\n2.5\n", "may be a header or a row of values"},
+		{noGraph, "id,x\na,1\nb,2\nTotal,3\n", `line 4, the last, is named "Total"`},
 		{numbered, "oops\n2\n3\n", "was taken as the header"},
 		{noGraph, "1.2.3\n2\n3\n", `line 1 is "1.2.3"`},
 		{noGraph, "x,y\noops,1\n2,2\n3,3\n", `line 2, column "x", is "oops"`},

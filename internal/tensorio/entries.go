@@ -108,6 +108,9 @@ func (e *Entries) compress(ctx context.Context) (*sparse.CSR[float64], error) {
 	if _, err := reserve(ctx, 4*float64(e.Rows+2)+12*float64(most)); err != nil {
 		return nil, err
 	}
+	if a := e.inOrder(); a != nil {
+		return a, nil
+	}
 	// Filling moves ptr[i+1] from the start of row i to its end.
 	ptr := make([]int32, e.Rows+2)
 	e.each(func(i, _ int32, _ float64) { ptr[i+2]++ })
@@ -120,6 +123,29 @@ func (e *Entries) compress(ctx context.Context) (*sparse.CSR[float64], error) {
 		ptr[i+1]++
 	})
 	return a, mergeRows(a)
+}
+
+// inOrder returns the matrix on e's own arrays if they are as CSR keeps them, and otherwise nil.
+func (e *Entries) inOrder() *sparse.CSR[float64] {
+	if e.Symmetric || e.Val == nil {
+		return nil
+	}
+	last, cols := int64(-1), e.Col[:len(e.Row)]
+	for p, i := range e.Row {
+		place := int64(i)<<32 | int64(cols[p])
+		if place <= last {
+			return nil
+		}
+		last = place
+	}
+	ptr := make([]int32, e.Rows+1)
+	for p, i := range e.Row {
+		ptr[i+1] = int32(p + 1)
+	}
+	for i := range e.Rows {
+		ptr[i+1] = max(ptr[i+1], ptr[i])
+	}
+	return &sparse.CSR[float64]{Rows: e.Rows, Cols: e.Cols, Ptr: ptr, Col: cols, Val: e.Val}
 }
 
 // mergeRows sorts each row by column and adds up repeats, in place.

@@ -195,6 +195,19 @@ func (m *savedMatrix) set(e *Entries, p int, i, j int64, v float64) error {
 	return nil
 }
 
+// setRow stores entries from p on, and reports whether set would have accepted them all.
+func (m *savedMatrix) setRow(e *Entries, p, i int, columns []int64) bool {
+	rows, cols, values, given := e.Row[p:][:len(columns)], e.Col[p:][:len(columns)], e.Val[p:][:len(columns)], m.values[p:][:len(columns)]
+	for q, j := range columns {
+		v := given[q]
+		if uint64(j) >= uint64(m.cols) || math.IsNaN(v-v) {
+			return false
+		}
+		rows[q], cols[q], values[q] = int32(i), int32(j), v
+	}
+	return true
+}
+
 func (m *savedMatrix) newEntries(ctx context.Context, count int) (*Entries, error) {
 	return newEntries(ctx, int(m.rows), int(m.cols), count, true)
 }
@@ -244,6 +257,10 @@ func (m *savedMatrix) compressed(ctx context.Context) (*Entries, error) {
 	for i, end := range starts[1:] {
 		if end < starts[i] || end > int64(len(columns)) {
 			return nil, inconsistent("indptr goes from %d to %d, with %d indices", starts[i], end, len(columns))
+		}
+		if height*width == 1 && m.setRow(e, p, i, columns[starts[i]:end]) {
+			p = int(end)
+			continue
 		}
 		for _, j := range columns[starts[i]:end] {
 			j = min(max(j, -1), m.cols) // Still outside if it was, but safe to multiply.
