@@ -109,7 +109,8 @@ func (e entries) sortByDigit(dst entries, next []int32, shift uint) {
 func (s *sorter) merge(b *bucket) error {
 	in, kept := b.entries, 0
 	loneIsFinal := !s.directed && s.symmetrize != add
-	for lo, hi := 0, 0; lo < len(in.keys); lo = hi {
+	var hi int
+	for lo := 0; lo < len(in.keys); lo = hi {
 		key := in.keys[lo]
 		for hi = lo + 1; hi < len(in.keys) && in.keys[hi]^key <= 1; {
 			hi++

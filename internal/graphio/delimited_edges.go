@@ -65,7 +65,7 @@ func (t *table) isNotEdge(row *record) (skip bool, err error) {
 		return slices.EqualFunc(row.cells, t.names.cells, bytes.Equal), nil
 	}
 	first := row.cells[0]
-	if c := byteAt(first, 1); c <= ' ' || isMark(c) || !t.textIDs && !isMark(byteAt(row.cell(1), 0)) || t.checkWidth(row) != nil {
+	if c := byteAt(first, 1); c <= ' ' || isMark(c) || !t.textIDs && !isMark(byteAt(row.cell(1), 0)) || !t.fits(row) {
 		return true, nil
 	}
 	if t.weightAt >= 0 && !isNumber(row.cell(t.weightAt)) {
@@ -78,13 +78,13 @@ func (t *table) isNotEdge(row *record) (skip bool, err error) {
 		row.line, fault.Quote(first), first[0])
 }
 
-func (t *table) checkWidth(row *record) error {
-	switch cells := len(row.cells); {
-	case cells == t.width, t.konect && cells > max(t.ends[1], t.weightAt):
-		return nil
-	case cells < t.width && t.delimiter != ' ' && row.written > max(t.ends[0], t.ends[1], t.weightAt):
-		return nil
-	}
+// fits reports whether a row has the table's width, but for cells on the right that are not needed.
+func (t *table) fits(row *record) bool {
+	cells, last := len(row.cells), max(t.ends[0], t.ends[1], t.weightAt)
+	return cells == t.width || t.konect && cells > last || cells < t.width && t.delimiter != ' ' && row.written > last
+}
+
+func (t *table) ragged(row *record) error {
 	above, hint := "the first edge", "every edge needs the same number, and a name with the delimiter in it needs quotes"
 	if t.names.cells != nil {
 		above = "the header"
@@ -98,8 +98,8 @@ func (t *table) checkWidth(row *record) error {
 }
 
 func (t *table) readRow(l *edgeList, row *record) error {
-	if err := t.checkWidth(row); err != nil {
-		return err
+	if !t.fits(row) {
+		return t.ragged(row)
 	}
 	var ends [2]int32
 	room := t.scratch[:]
