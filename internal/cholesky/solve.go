@@ -14,13 +14,24 @@ func panelRow(panel []float64, i int32) *[width]float64 {
 }
 
 // Solve sets the panel x to the solution for the panel b, which it may be.
-func (f *Factor) Solve(team par.Team, x, b []float64) {
+func (f *Factor) Solve(team par.Team, x, b []float64) { f.SolvePower(team, x, b, 1) }
+
+// SolvePower is Solve for a power of the matrix.
+func (f *Factor) SolvePower(team par.Team, x, b []float64, power int) {
 	p := f.plan
 	work := memory.Borrow[float64](p.places * width)
 	defer memory.Return(work)
 	gatherRows(team, work, b, p.order)
-	clear(work[len(p.order)*width:])
+	for range power {
+		f.substitute(team, work)
+	}
+	gatherRows(team, x, work, p.place)
+}
 
+// substitute solves in place, in the order of elimination.
+func (f *Factor) substitute(team par.Team, work []float64) {
+	p := f.plan
+	clear(work[len(p.order)*width:])
 	team.Each(len(p.subtrees), func(_, i int) { f.forward(work, p.subtrees[i].interval) })
 	for _, s := range p.subtrees {
 		for i, place := range s.border {
@@ -38,7 +49,6 @@ func (f *Factor) Solve(team par.Team, x, b []float64) {
 		gatherRows(par.Serial, work[int(s.private)*width:], work, s.border)
 		f.backward(work, s.interval)
 	})
-	gatherRows(team, x, work, p.place)
 }
 
 // gatherRows sets row i of dst to row from[i] of src.

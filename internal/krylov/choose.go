@@ -14,6 +14,12 @@ func (s *search) orthogonalSeconds(panels int) float64 {
 	return 3.5e-9 * float64(s.Matrix.N) * float64(panels+4)
 }
 
+// projectedSeconds is roughly what the projected problem of that many panels takes.
+func projectedSeconds(panels int) float64 {
+	order := float64(panels * width)
+	return order * order * (50e-9 + 0.2e-9*order)
+}
+
 // bestDegree balances products against orthonormalisation. A higher degree
 // takes fewer steps, but never fewer than it takes to hold the missing vectors.
 func (s *search) bestDegree(o outlook) int {
@@ -70,13 +76,31 @@ func (s *search) planFactor(ctx context.Context, o outlook) error {
 // safeShift lies below all of M's eigenvalues, by enough that equal ones get equal gains.
 func (s *search) safeShift() float64 { return s.floor - 200*s.Tolerance }
 
-// bestShift lies below the missing eigenvalues by a fraction of their spread.
+// bestPower balances solves against orthonormalisation and the projected problems.
+// Only the first stage takes a power, which would magnify the error of locked vectors.
+func (s *search) bestPower(o outlook) int {
+	if o.reach < 1e5*s.Tolerance || len(s.values) > 0 {
+		return 1
+	}
+	capacity := s.capacity()
+	step := s.orthogonalSeconds(capacity*2/3) + projectedSeconds(capacity)/8
+	switch solve := s.plan.SolveSeconds(); {
+	case solve < 0.7*step:
+		return 3
+	case solve < 1.2*step:
+		return 2
+	}
+	return 1
+}
+
+// bestShift lies below the missing eigenvalues by a fraction of their spread:
+// a small one, but enough to keep the range of a power's gains near 10⁴.
 func (s *search) bestShift(o outlook) float64 {
 	margin := max((o.beyond-o.first)/2, 200*s.Tolerance)
-	if o.first-s.safeShift() < 6*margin {
-		return s.safeShift()
+	if o.first-s.safeShift() >= 6*margin {
+		return o.first - margin
 	}
-	return o.first - margin
+	return s.safeShift() - o.reach*math.Pow(1e-4, 1/float64(s.bestPower(o)))
 }
 
 // invert factorises at the best shift, and backs off while missing eigenvalues lie below it.
@@ -88,7 +112,7 @@ func (s *search) invert(ctx context.Context, o outlook) (*inverse, error) {
 	for shift := s.bestShift(o); ; shift = max(s.safeShift(), o.first-8*(o.first-shift)) {
 		factor, err := s.plan.Factorize(ctx, s.team, s.sign, -shift)
 		if err == nil && factor.NegativePivots() <= below {
-			return &inverse{s.plan, factor, shift}, nil
+			return &inverse{s.plan, factor, shift, s.bestPower(o)}, nil
 		}
 		if err == nil {
 			factor.Return()
@@ -110,6 +134,7 @@ func (s *search) choose(ctx context.Context, o outlook) error {
 		return nil
 	}
 	if v, ok := s.transform.(*inverse); ok && v.shift == s.bestShift(o) {
+		v.power = s.bestPower(o)
 		return nil
 	}
 	s.dropFactor()

@@ -10,19 +10,22 @@ type pace struct {
 	finish   int // the step at which convergence is expected; 0 if unknown
 }
 
-func (p *pace) record(step int, excess float64) {
-	const usualGain = 3.5 // a step, as a logarithm, while convergence speeds up
+// record notes a check. Residuals start to fall once the basis holds about twice the missing vectors.
+func (p *pace) record(l *lanczos, excess float64) {
+	const usualGain = 3.5 // a step, as a logarithm
+	filled := 2 * panelsFor(l.missing()) / l.block
 	gain := usualGain
-	if p.step > 0 {
-		gain = max(1.2*(p.excess-excess)/float64(step-p.step), 1e-3)
+	if p.step > filled {
+		gain = 1.1 * (p.excess - excess) / float64(l.steps-p.step)
+	} else if l.steps > filled+2 {
+		gain = (math.Log(1/angle) - excess) / float64(l.steps-filled)
 	}
-	p.step, p.excess, p.finish = step, excess, step+int(math.Ceil(min(excess/gain, mostSteps)))
+	p.step, p.excess = l.steps, excess
+	p.finish = max(l.steps, filled-1) + int(math.Ceil(min(excess/max(gain, 1e-3), mostSteps)))
 }
 
 // due reports whether a check is likely to succeed, or cheap beside the steps since the last.
 func (p *pace) due(l *lanczos) bool {
-	order := float64(l.done * width)
-	check := order * order * (50e-9 + 0.2e-9*order)
 	step := float64(l.block) * (l.transform.seconds() + l.orthogonalSeconds(l.done))
-	return l.steps == p.finish || float64(l.steps-p.step)*step > 12*check
+	return l.steps == p.finish || float64(l.steps-p.step)*step > 12*projectedSeconds(l.done)
 }

@@ -110,7 +110,7 @@ func (s *search) stage(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		pace.record(l.steps, v.excess)
+		pace.record(l, v.excess)
 		par.Report(ctx, "partial spectrum", (float64(len(s.values))+float64(s.missing())*progress(v))/float64(s.count))
 		if over, err := l.over(ctx, r, v, &pace); err != nil {
 			return err

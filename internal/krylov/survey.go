@@ -13,6 +13,7 @@ import (
 type outlook struct {
 	first, last float64 // the lowest and highest of them
 	beyond      float64 // a panel's worth further on
+	reach       float64 // how far they extend, even if the survey cannot resolve them; 0 in later outlooks
 	products    float64 // the degree of a polynomial that would converge on them
 }
 
@@ -52,7 +53,8 @@ func (s *search) survey(ctx context.Context) (outlook, error) {
 	// second. If it stands for more eigenvalues than are wanted, Weyl's law says how far those reach.
 	dimension := min(max(math.Log2(coarse.counts[0]/fine.counts[0]), 1), 5)
 	edge := 0.3 * (fine.nodes[1] - fine.nodes[0]) * min(1, math.Pow(count/fine.counts[0], 2/dimension))
-	o.products = float64(12+6*panelsFor(s.count)) * math.Sqrt((s.far-o.first)/max(o.last-o.first+edge, s.Tolerance))
+	o.reach = max(o.last-o.first+edge, s.Tolerance)
+	o.products = float64(12+6*panelsFor(s.count)) * math.Sqrt((s.far-o.first)/o.reach)
 	return o, nil
 }
 

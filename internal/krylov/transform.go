@@ -81,22 +81,25 @@ func productSeconds(m *sparse.Local[float64]) float64 {
 	return 0.8e-9*float64(m.Entries()) + 2e-9*float64(m.N)
 }
 
-// An inverse is (M − shift)⁻¹. Only locked eigenvalues lie below the shift.
+// An inverse is a power of (M − shift)⁻¹. Only locked eigenvalues lie below the shift.
 type inverse struct {
 	plan   *cholesky.Plan
 	factor *cholesky.Factor
 	shift  float64
+	power  int
 }
 
 func (v *inverse) apply(_ context.Context, team par.Team, dst, src panel) error {
-	v.factor.Solve(team, dst, src)
+	v.factor.SolvePower(team, dst, src, v.power)
 	return nil
 }
 
-func (v *inverse) gain(value float64) float64 { return 1 / (value - v.shift) }
+func (v *inverse) gain(value float64) float64 { return math.Pow(value-v.shift, -float64(v.power)) }
 
-func (v *inverse) value(gain float64) float64 { return v.shift + 1/max(gain, 1e-30) }
+func (v *inverse) value(gain float64) float64 {
+	return v.shift + math.Pow(max(gain, 1e-30), -1/float64(v.power))
+}
 
 func (v *inverse) ordered(gain float64) bool { return gain > 0 }
 
-func (v *inverse) seconds() float64 { return v.plan.SolveSeconds() }
+func (v *inverse) seconds() float64 { return float64(v.power) * v.plan.SolveSeconds() }
