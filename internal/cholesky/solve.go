@@ -53,7 +53,7 @@ func (f *Factor) substitute(team par.Team, work []float64) {
 
 // gatherRows sets row i of dst to row from[i] of src.
 func gatherRows(team par.Team, dst, src []float64, from []int32) {
-	team.For(len(from), 4096, func(_, lo, hi int) {
+	team.ForHome(len(from), 4096, func(_, lo, hi int) {
 		dense.From(hi-lo, width, dst[lo*width:hi*width]).GatherFrom(dense.From(len(src)/width, width, src), from[lo:])
 	})
 }

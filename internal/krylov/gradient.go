@@ -130,7 +130,7 @@ func (s *Systems) sweep(team par.Team, body func(lo, hi int, sums *lanes) float6
 	const grain = 16 * stretch
 	tasks := (s.Len() + grain - 1) / grain
 	sums, results := make([]lanes, tasks), make([]float64, tasks)
-	team.For(s.Len(), grain, func(_, first, end int) {
+	team.ForHome(s.Len(), grain, func(_, first, end int) {
 		for lo := first; lo < end; lo += stretch {
 			results[first/grain] = max(results[first/grain], body(lo, min(end, lo+stretch), &sums[first/grain]))
 		}

@@ -67,11 +67,15 @@ func (s *search) result(ctx context.Context) (Pairs, error) {
 		return Pairs{}, err
 	}
 	vectors := dense.New[float64](s.Matrix.N, len(values))
-	s.team.For(vectors.Rows, taskRows(vectors.Rows), func(_, lo, hi int) {
+	s.team.ForHome(vectors.Rows, taskRows(vectors.Rows), func(_, lo, hi int) {
+		all := make([]float64, len(s.locked)*width)
 		for i := lo; i < hi; i++ {
+			for p, locked := range s.locked {
+				*(*[width]float64)(all[p*width:]) = *(*[width]float64)(locked[i*width:])
+			}
 			row := vectors.Row(int(s.Matrix.Order[i]))
 			for j, c := range columns {
-				row[j] = s.locked[uint(c)/width][i*width+int(uint(c)%width)]
+				row[j] = all[c]
 			}
 		}
 	})

@@ -38,7 +38,7 @@ func (s *search) begin(ctx context.Context) (*lanczos, error) {
 	}
 	for b := range s.block {
 		probes := s.store.take()
-		s.team.For(probes.rows(), taskRows(probes.rows()), func(_, lo, hi int) {
+		s.team.ForHome(probes.rows(), taskRows(probes.rows()), func(_, lo, hi int) {
 			for i := lo; i < hi; i++ {
 				s.Probes(probes.cut(i, i+1), b*width, int(s.Matrix.Order[i]))
 			}

@@ -46,7 +46,7 @@ func (p pass) run(team par.Team, w panel) (gram []square) {
 	n, count := w.rows(), len(p.measure)
 	grain := taskRows(n)
 	sums := make([]square, count*((n+grain-1)/grain))
-	team.For(n, grain, func(_, first, end int) {
+	team.ForHome(n, grain, func(_, first, end int) {
 		var old [chunkRows * width]float64
 		for lo := first; lo < end; lo += chunkRows {
 			hi := min(end, lo+chunkRows)
@@ -81,7 +81,7 @@ func rotate(team par.Team, basis []panel, y dense.Matrix[float64], cancelled fun
 	}
 	n := basis[0].rows()
 	scratch := make([]panel, team.Size())
-	team.For(n, taskRows(n), func(worker, first, end int) {
+	team.ForHome(n, taskRows(n), func(worker, first, end int) {
 		if scratch[worker] == nil {
 			scratch[worker] = make(panel, outputs*rows*width)
 		}
