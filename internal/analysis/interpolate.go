@@ -36,7 +36,7 @@ func Interpolate(ctx context.Context, team par.Team, src spectral.Source, signal
 	if !(tau >= 0) || math.IsInf(tau, 1) {
 		return Interpolated{}, fault.New(fault.Invalid, "tau", "is %g; it must be finite and not negative (0 keeps the readings as they are)", tau)
 	}
-	const bytesPerValue, bytesPerNode, bytesPerColumn = 9.6, 24, 200
+	const bytesPerValue, bytesPerNode, bytesPerColumn = 18.6, 24, 200
 	n, cols := float64(signal.Rows), float64(signal.Cols)
 	if _, err := reserveInterpolation(ctx, bytesPerValue*n*cols+bytesPerNode*n+bytesPerColumn*cols); err != nil {
 		return Interpolated{}, err

@@ -30,6 +30,8 @@ const (
 	interpolationLimit = 1e-7
 )
 
+const rowsAtOnce = 1 << 13
+
 // A lane is a column in a panel.
 type lane struct {
 	*pattern
@@ -66,7 +68,7 @@ func (f *filling) iteratePanel(ctx context.Context, team par.Team, op *spectral.
 	}
 	defer release()
 	start, b, change := s.NewArray(), s.NewArray(), s.NewArray()
-	f.pose(s, 1/(f.tau*op.Scale), lanes, start)
+	f.pose(team, s, 1/(f.tau*op.Scale), lanes, start)
 	defer func() {
 		for _, array := range [ownArrays][]float64{start, b, change, s.Inverse, s.Extra} {
 			memory.Return(array)
@@ -81,35 +83,40 @@ func (f *filling) iteratePanel(ctx context.Context, team par.Team, op *spectral.
 	case !(bound <= interpolationLimit):
 		return illConditioned, nil
 	}
-	for row, i := range op.Matrix.Order {
-		for c, l := range lanes {
-			if at := row*s.Columns + c; l.isFree.has(int(i)) {
-				f.filled.Set(int(i), l.column, (start[at]+change[at])*f.unit[l.column])
+	team.ForHome(op.Matrix.N, rowsAtOnce, func(_, lo, hi int) {
+		for row := lo; row < hi; row++ {
+			i := int(op.Matrix.Order[row])
+			for c, l := range lanes {
+				if at := row*s.Columns + c; l.isFree.has(i) {
+					f.filled.Set(i, l.column, (start[at]+change[at])*f.unit[l.column])
+				}
 			}
 		}
-	}
+	})
 	return solved, nil
 }
 
 // pose sets the systems' diagonals, where pull ties a node to its reading, and writes the readings to start.
-func (f *filling) pose(s *krylov.Systems, pull float64, lanes []lane, start []float64) {
+func (f *filling) pose(team par.Team, s *krylov.Systems, pull float64, lanes []lane, start []float64) {
 	if s.Inverse = s.NewArray(); f.tau > 0 {
 		s.Extra = s.NewArray()
 	}
-	for row, node := range s.Laplacian.Order {
-		i, own := int(node), s.Laplacian.Diagonal(row)
-		for c, l := range lanes {
-			at, diagonal := row*s.Columns+c, own
-			if l.known.has(i) {
-				start[at] = f.readings.At(i, l.column) / f.unit[l.column]
-				if f.tau > 0 {
-					s.Extra[at] = min(pull, 1e100) // That holds a reading to the last bit.
-					diagonal += s.Extra[at]
+	team.ForHome(s.Laplacian.N, rowsAtOnce, func(_, lo, hi int) {
+		for row := lo; row < hi; row++ {
+			i, own := int(s.Laplacian.Order[row]), s.Laplacian.Diagonal(row)
+			for c, l := range lanes {
+				at, diagonal := row*s.Columns+c, own
+				if l.known.has(i) {
+					start[at] = f.readings.At(i, l.column) / f.unit[l.column]
+					if f.tau > 0 {
+						s.Extra[at] = min(pull, 1e100) // That holds a reading to the last bit.
+						diagonal += s.Extra[at]
+					}
+				}
+				if l.isFree.has(i) {
+					s.Inverse[at] = 1 / diagonal
 				}
 			}
-			if l.isFree.has(i) {
-				s.Inverse[at] = 1 / diagonal
-			}
 		}
-	}
+	})
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/eigenserve/eigenserve/internal/fault"
 	"github.com/eigenserve/eigenserve/internal/graph"
 	"github.com/eigenserve/eigenserve/internal/par"
+	"github.com/eigenserve/eigenserve/internal/sparse"
 )
 
 // conclude checks the filled signal against the equations, and lists what stays unknown.
@@ -48,38 +49,40 @@ func (f *filling) residual(team par.Team, patternOf []*pattern) float64 {
 	if f.tau == 0 {
 		smoothness = 1
 	}
-	adjacency, worst := f.graph.Adjacency(), make([]float64, team.Size())
-	team.For(f.filled.Rows, 1+(1<<12)/(1+f.filled.Cols), func(worker, lo, hi int) {
-		most, product := worst[worker], make([]float64, f.filled.Cols)
+	// Row i of L·x/‖L‖ is (degree·z − A·z)/root, for the potentials z = x/(root·‖L‖) in the columns' units.
+	const most = 0x1p500 // The rest of 1/‖L‖ comes after the product, so that z stays in range.
+	before := min(max(1/norm, 1/most), most)
+	after := smoothness / (before * norm)
+	rows, cols := f.filled.Rows, f.filled.Cols
+	z, grain := dense.Borrow[float64](rows, cols), 1+(1<<12)/(1+cols)
+	defer z.Return()
+	team.For(rows, grain, func(_, lo, hi int) {
 		for i := lo; i < hi; i++ {
-			if f.tau == 0 && !slices.ContainsFunc(f.readings.Row(i), math.IsNaN) {
-				continue
+			gain, potentials := before/f.root[i], z.Row(i)
+			for j, x := range f.filled.Row(i) {
+				potentials[j] = x / f.unit[j] * gain
 			}
-			neighbours, weights := adjacency.Row(i)
-			f.laplacianRow(product, i, neighbours, weights, norm)
+		}
+	})
+	worst := make([]float64, team.Size())
+	team.For(rows, grain, func(worker, lo, hi int) {
+		sums, largest := dense.Borrow[float64](hi-lo, cols), worst[worker]
+		defer sums.Return()
+		f.graph.Adjacency().ApplyRows(lo, hi, sparse.Step[float64]{Dst: sums, X: z, Product: 1})
+		for i := lo; i < hi; i++ {
+			gain, degree, own, around := after/f.root[i], f.graph.Degrees()[i], z.Row(i), sums.Row(i-lo)
 			for j, p := range patternOf {
 				if !p.isFree.has(i) {
 					continue
 				}
-				r := smoothness * (product[j] / f.unit[j])
-				if p.known.has(i) {
+				r := gain * (degree*own[j] - around[j])
+				if f.tau > 0 && p.known.has(i) {
 					r += fidelity * (f.filled.At(i, j)/f.unit[j] - f.readings.At(i, j)/f.unit[j])
 				}
-				most = max(most, math.Abs(r))
+				largest = max(largest, math.Abs(r))
 			}
 		}
-		worst[worker] = most
+		worst[worker] = largest
 	})
 	return slices.Max(worst)
-}
-
-// laplacianRow sets product to row i of L·filled/norm.
-func (f *filling) laplacianRow(product []float64, i int, neighbours []int32, weights []float64, norm float64) {
-	dense.Scale(f.graph.Degrees()[i]/norm/f.root[i]/f.root[i], f.filled.Row(i), product)
-	for k, j := range neighbours {
-		gain := weights[k] / (norm * f.root[i] * f.root[j])
-		for c, x := range f.filled.Row(int(j)) {
-			product[c] -= gain * x
-		}
-	}
 }
