@@ -15,4 +15,5 @@ export default [
       ],
     },
   },
+  { files: ["test/**"], languageOptions: { globals: globals.node } },
 ];

@@ -1,3 +1,7 @@
+import { followTheme } from "../assets/theme.js";
+
+followTheme(() => {});
+
 /** @type {(options: Record<string, unknown>) => void} */
 const swaggerUI = Reflect.get(window, "SwaggerUIBundle");
 

@@ -50,9 +50,11 @@ export class Basis {
    * @param {import("./client.js").Call} call
    * @param {string} label
    */
-  solve(client, call, label) {
+  async solve(client, call, label) {
     client.report(label);
-    return this.graph.size > mostWithoutJob ? client.runAsJob(call, label) : client.run(call);
+    const reply = await (this.graph.size > mostWithoutJob ? client.runAsJob(call, label) : client.run(call));
+    client.report("Computing");
+    return reply;
   }
 
   /**

@@ -13,13 +13,15 @@ import { brief, extent } from "./numbers.js";
 /**
  * Both axes take in 0.
  * @typedef {object} Chart
- * @property {"index" | "frequency"} across frequencies are on a square-root scale, which gives the low ones room
+ * @property {"index" | "frequency"} across
  * @property {Layer[]} layers
  * @property {(x: number) => void} [onPick]
  */
 
 const svg = byId("chart", SVGSVGElement);
 const margin = { left: 46, right: 14, top: 10, bottom: 36 };
+/** Frequencies, and more modes than this, go on a square-root scale, which gives the low ones room. */
+const mostEvenModes = 100;
 
 /** @type {Chart | undefined} */
 let shown;
@@ -47,18 +49,23 @@ function roundUp(size) {
 }
 
 /**
+ * Even ticks, the first at or below low and the last at or above high.
  * @param {number} low
  * @param {number} high
  */
-function evenTicks(low, high, leastStep = 0) {
+function ticksAround(low, high, leastStep = 0) {
+  if (high === low) high = low + 1;
   const step = Math.max(leastStep, roundUp((high - low) / 6));
-  const first = Math.ceil(low / step);
-  return Array.from({ length: Math.floor(high / step + 1e-9) - first + 1 }, (_, i) => (first + i) * step);
+  const first = Math.floor(low / step + 1e-6);
+  return Array.from({ length: Math.ceil(high / step - 1e-6) - first + 1 }, (_, i) => (first + i) * step);
 }
 
 /** @param {number} high */
 function rootTicks(high) {
-  return [...new Set([0, ...[0.012, 0.07, 0.2, 0.45].map((share) => roundUp(share * high))])].filter((tick) => tick <= 1.001 * high);
+  const leastGap = 0.13 * Math.sqrt(high);
+  const ticks = [0];
+  for (let tick = 0; (tick = roundUp((Math.sqrt(tick) + leastGap) ** 2)) <= 1.03 * high;) ticks.push(tick);
+  return ticks;
 }
 
 /**
@@ -88,9 +95,9 @@ function redraw() {
   const { width, height } = svg.getBoundingClientRect();
   const [right, bottom] = [width - margin.right, height - margin.bottom];
   const last = extent(layers.flatMap((layer) => layer.x))[1] || 1;
-  const [low, highest] = extent([0, ...layers.flatMap((layer) => layer.y)]);
-  const high = highest === low ? 1 : highest;
-  const power = across === "index" ? 1 : 0.5;
+  const ticks = ticksAround(...extent([0, ...layers.flatMap((layer) => layer.y)]));
+  const [low, high] = extent(ticks);
+  const power = across === "index" && last <= mostEvenModes ? 1 : 0.5;
   /** @param {number} value */
   const toX = (value) => margin.left + (right - margin.left) * (value / last) ** power;
   /** @param {number} value */
@@ -98,14 +105,14 @@ function redraw() {
   valueAt = (pixel) => last * Math.max(0, Math.min(1, (pixel - margin.left) / (right - margin.left))) ** (1 / power);
 
   svg.replaceChildren();
-  for (const tick of evenTicks(low, high)) {
-    add("path", { class: "grid", d: `M${margin.left} ${Math.round(toY(tick)) + 0.5}H${right}` });
+  for (const tick of ticks) {
+    add("path", { class: tick === 0 ? "faint" : "grid", d: `M${margin.left} ${Math.round(toY(tick)) + 0.5}H${right}` });
     add("text", { x: margin.left - 8, y: toY(tick) + 4, "text-anchor": "end" }, brief(tick));
   }
-  for (const tick of across === "index" ? evenTicks(0, last, 1) : rootTicks(last)) {
+  for (const tick of power === 1 ? ticksAround(0, last, 1).filter((index) => index <= last) : rootTicks(last)) {
     add("text", { x: toX(tick), y: bottom + 17, "text-anchor": "middle" }, brief(tick));
   }
-  const caption = across === "index" ? "mode" : "eigenvalue λ, on a square-root scale";
+  const caption = (across === "index" ? "mode" : "eigenvalue λ") + (power === 1 ? "" : ", on a square-root scale");
   add("text", { x: (margin.left + right) / 2, y: height - 3, "text-anchor": "middle" }, caption);
   for (const layer of layers) addLayer(layer, toX, toY);
 }

@@ -8,7 +8,7 @@
  * @property {Record<string, unknown>} fields
  */
 
-/** @typedef {(stage: string, progress?: number) => void} Report */
+/** @typedef {(label: string, stage?: string, progress?: number) => void} Report */
 
 const keyName = "eigenserve-key";
 const busyAttempts = 3;
@@ -25,10 +25,12 @@ export class Problem extends Error {
   /**
    * @param {string} message
    * @param {string} code
+   * @param {string} field
    */
-  constructor(message, code) {
+  constructor(message, code = "", field = "") {
     super(message);
     this.code = code;
+    this.field = field;
   }
 }
 
@@ -36,8 +38,8 @@ export class Problem extends Error {
 async function problemOf(response) {
   // A proxy's own error page is not JSON.
   const { detail, field, code } = await response.json().catch(() => ({}));
-  if (!detail) return new Problem(`The server answered ${response.status} ${response.statusText}`, "");
-  return new Problem(field && !detail.startsWith(field) ? `${field}: ${detail}` : detail, code);
+  if (!detail) return new Problem(`The server answered ${response.status} ${response.statusText}`);
+  return new Problem(field && !detail.startsWith(field) ? `${field}: ${detail}` : detail, code, field);
 }
 
 /** @param {number} milliseconds */
@@ -71,7 +73,7 @@ export class Client {
       if (response.ok) return response;
       const problem = await problemOf(response);
       if (problem.code !== "busy" || attempt === busyAttempts) throw problem;
-      this.report("Waiting for the server, which is busy");
+      this.report("Waiting for a busy server");
       await pause(1000 * (Number(response.headers.get("Retry-After")) || 1));
     }
   }
@@ -113,7 +115,7 @@ export class Client {
       for (;;) {
         const { status, stage, progress } = await this.get(job);
         if (status !== "queued" && status !== "running") return await this.get(`${job}/result`);
-        this.report(`${label}: ${stage || status}`, progress);
+        this.report(label, stage || status, progress);
         await pause(pollInterval);
       }
     } finally {

@@ -15,7 +15,7 @@ import { isDark } from "./theme.js";
 const frame = byId("drawing", HTMLElement);
 const ring = byId("ring", HTMLElement);
 const tip = byId("tip", HTMLOutputElement);
-const largestRadius = 11;
+const largestRadius = 9;
 const mostZoom = 200;
 /** How far from a node, in pixels, the pointer still means it. */
 const reach = 14;
@@ -95,7 +95,7 @@ export class Drawing {
     return {
       x: new Float32Array(x).map((value) => width / 2 + this.#pan.x + scale * value),
       y: new Float32Array(y).map((value) => height / 2 + this.#pan.y - scale * value),
-      radius: Math.max(1, Math.min(largestRadius, (scale * (x.length > 5000 ? 0.75 : 0.5)) / Math.sqrt(x.length))),
+      radius: Math.max(1, Math.min(largestRadius, (scale * (x.length > 5000 ? 0.9 : 0.5)) / Math.sqrt(x.length))),
       width,
       height,
     };

@@ -22,15 +22,14 @@ const quoted = (text) => (/^[\w=@.]+$/.test(text) ? text : `'${text.replaceAll("
 
 /** @param {Call} call */
 function curlOf(call) {
-  const lines = [`curl ${quoted(new URL(pathOf(call), document.baseURI).href)}`];
-  // The key itself stays off the screen and the clipboard.
-  if (apiKey.get()) lines.push('-H "Authorization: Bearer $EIGENSERVE_KEY"');
   const parts = Object.entries(call.fields).map(([name, value]) => {
     const text = name === "signal" ? "@signal.csv" : typeof value === "string" ? value : JSON.stringify(value);
     return `-F ${quoted(`${name}=${text}`)}`;
   });
-  lines.push(parts.slice(0, 2).join(" "), [...parts.slice(2), "-H 'Accept: text/csv'"].join(" "));
-  return lines.join(" \\\n  ");
+  parts.push("-H 'Accept: text/csv'");
+  // The key itself stays off the screen and the clipboard.
+  if (apiKey.get()) parts.push('-H "Authorization: Bearer $EIGENSERVE_KEY"');
+  return `curl ${quoted(new URL(pathOf(call), document.baseURI).href)} \\\n  ${parts.join(" ")}`;
 }
 
 /**
@@ -52,8 +51,9 @@ export function showExports(call, downloads) {
  * @param {Download} download
  */
 async function save(client, download) {
+  client.report(`Saving ${download.name}`);
   const content = "values" in download
-    ? new Blob([`signal\n${download.values.join("\n")}\n`], { type: "text/csv" })
+    ? new Blob([`${download.values.join("\n")}\n`], { type: "text/csv" })
     : await (await client.post(pathOf(download.call), download.call.fields, { Accept: "text/csv" })).blob();
   const href = URL.createObjectURL(content);
   Object.assign(make("a", ""), { href, download: download.name }).click();

@@ -28,7 +28,7 @@ const mostEdges = 1_000_000;
  * @param {Record<string, unknown>} fields
  */
 export async function storeGraph(client, name, fields) {
-  client.report(`Sending ${name}`);
+  client.report(`Opening ${name}`);
   return describeGraph(client, name, await (await client.post("v1/graphs", fields)).json());
 }
 
@@ -43,7 +43,7 @@ export async function describeGraph(client, name, { id, num_nodes: size, num_edg
   if (size > mostNodes || edgeCount > mostEdges) {
     throw new Error(`The page draws up to ${counted(mostNodes, "node")} and ${counted(mostEdges, "edge")}, and this graph has ${summary}. It is stored: use the API with the id ${id}.`);
   }
-  client.report("Fetching the edges");
+  client.report(`Drawing ${name}`);
   const [{ nodes }, { rows, cols, values }] = await Promise.all([
     client.send(`v1/graphs/${id}/nodes`).then(async (reply) => JSON.parse(await reply.text(), keepDigits)),
     client.run({ operation: "laplacian", graph: id, fields: { laplacian: "combinatorial" } }),
@@ -77,7 +77,7 @@ function keepDigits(_key, value, context) {
  */
 export async function readColumns(client, graph, file) {
   const filter = { kind: "polynomial", coefficients: [1] };
-  client.report(`Sending ${file.name}`);
+  client.report(`Reading ${file.name}`);
   /** @type {{signal: (number | number[])[], columns?: string[]}} */
   const reply = await client.run({ operation: "filter", graph: graph.id, fields: { signal: file, filter, method: "chebyshev" } });
   return { names: reply.columns, columns: columnsOf(reply.signal) };

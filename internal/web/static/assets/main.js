@@ -93,10 +93,7 @@ function onColumns(id, use) {
   }));
 }
 
-const runner = new Runner(draw, ({ code }) => {
-  if (code === "unauthorized") askForKey();
-  if (code === "asymmetric" || code === "duplicate_edge") byId("file-options", HTMLDetailsElement).open = true;
-});
+const runner = new Runner(draw, ({ code }) => code === "unauthorized" && askForKey());
 const drawing = new Drawing((node) => ["signal", "filter"].includes(currentTab()) && moveImpulse(node) && runner.update());
 
 followTheme(() => drawing.repaint());

@@ -65,11 +65,14 @@ export function paintNodes(screen, { shades, palette }, dark) {
   });
   pen.strokeStyle = dark ? "#ffffff30" : "#00000038";
   pen.lineWidth = 0.75;
+  // Squares on whole pixels leave no seams between them.
+  const snapped = (/** @type {number} */ length) => Math.round(length * devicePixelRatio) / devicePixelRatio;
+  const side = Math.ceil(2 * radius * devicePixelRatio) / devicePixelRatio;
   for (const { colour, square, nodes } of groups) {
     pen.fillStyle = colour;
     for (const node of nodes) {
       if (square || radius < leastRoundRadius) {
-        pen.fillRect(x[node] - radius, y[node] - radius, 2 * radius, 2 * radius);
+        pen.fillRect(snapped(x[node] - side / 2), snapped(y[node] - side / 2), side, side);
         continue;
       }
       pen.beginPath();

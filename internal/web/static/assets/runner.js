@@ -13,15 +13,23 @@ const progress = byId("progress", HTMLElement);
 const bar = byId("progress-bar", HTMLProgressElement);
 const banner = byId("error", HTMLElement);
 
+/** What the work was doing when it last reported, which heads its error. */
+let activity = "";
+
 /** @type {import("./client.js").Report} */
-function report(stage, share) {
-  setText("progress-text", stage);
+function report(label, stage, share) {
+  activity = label;
+  setText("progress-text", stage ? `${label} (${stage})` : label);
   if (share) bar.value = share;
   else bar.removeAttribute("value");
 }
 
-/** @param {string} message */
-function showError(message) {
+/**
+ * @param {string} title
+ * @param {string} message
+ */
+function showError(title, message) {
+  setText("error-title", title);
   setText("error-text", message);
   banner.hidden = false;
   banner.scrollIntoView({ block: "nearest" });
@@ -49,7 +57,7 @@ export class Runner {
     on("cancel", "click", () => {
       this.#running?.abort();
       this.#stale = false;
-      showError("Cancelled.");
+      showError(`${activity} was cancelled`, "");
     });
   }
 
@@ -97,13 +105,13 @@ export class Runner {
   async #run(tasks, signal) {
     const client = new Client(signal, report);
     const reveal = setTimeout(() => (progress.hidden = false), patience);
-    report("Computing");
     banner.hidden = true;
     try {
       for (; tasks.length > 0; tasks.shift()) await tasks[0](client);
+      report("Computing");
       await this.#draw(client);
     } catch (error) {
-      if (!signal.aborted) showError(error instanceof Error ? error.message : String(error));
+      if (!signal.aborted) showError(`${activity} failed`, error instanceof Error ? error.message : String(error));
       if (error instanceof Problem) this.#onProblem(error);
     } finally {
       clearTimeout(reveal);

@@ -1,8 +1,9 @@
 // Where graphs come from: the examples, the user's files, or an id in the address.
 
+import { Problem } from "./client.js";
 import { byId, on, onFile } from "./dom.js";
 import { examples } from "./examples.js";
-import { columnsOf, describeGraph, storeGraph } from "./graph.js";
+import { columnsOf, describeGraph, readColumns, storeGraph } from "./graph.js";
 import { centred } from "./layout.js";
 
 /** @typedef {(graph: import("./graph.js").Graph, laplacian: string) => void} OnGraph */
@@ -31,15 +32,36 @@ function fromExample(example, onGraph) {
 }
 
 /**
+ * Opens the options if a refusal names any, and marks those.
+ * @param {unknown} error none, if the file was taken
+ */
+function markOptions(error) {
+  const named = error instanceof Problem ? error.message.split(/\W+/) : [];
+  for (const option of options.elements) {
+    const name = option.getAttribute("name") ?? "";
+    option.ariaInvalid = String(error instanceof Problem && error.field === name);
+    if (named.includes(name)) byId("file-options", HTMLDetailsElement).open = true;
+  }
+}
+
+/**
  * @param {File} file
  * @param {OnGraph} onGraph
  * @returns {import("./runner.js").Task}
  */
 function fromFile(file, onGraph) {
   return async (client) => {
-    const given = [...new FormData(options)].filter(([, value]) => value !== "");
-    const fields = Object.fromEntries(given.map(([name, value]) => [name, name === "neighbors" ? Number(value) : value]));
-    onGraph(await storeGraph(client, file.name, { graph: file, ...fields }), "normalized");
+    const fields = Object.fromEntries([...new FormData(options)].filter(([, value]) => value !== ""));
+    markOptions(undefined);
+    const graph = await storeGraph(client, file.name, { graph: file, ...fields }).catch((error) => {
+      markOptions(error);
+      throw error;
+    });
+    if (fields.neighbors || fields.format === "points") {
+      const { columns } = await readColumns(client, graph, file);
+      if (columns.length === 2) graph.coordinates = centred(columns[0], columns[1]);
+    }
+    onGraph(graph, "normalized");
     markExample("");
   };
 }
@@ -81,14 +103,23 @@ function onDrop(listener) {
 export function connectSources(runner, onGraph) {
   /** @type {File | undefined} the file that a change of options sends again */
   let lastFile;
+  // One file's options must not change the next file's graph unseen.
+  const forgetFile = () => {
+    if (lastFile) options.reset();
+    lastFile = undefined;
+    markOptions(undefined);
+  };
   /** @param {File} file */
-  const open = (file) => runner.restart(fromFile((lastFile = file), onGraph));
+  const open = (file) => {
+    forgetFile();
+    runner.restart(fromFile((lastFile = file), onGraph));
+  };
   onFile("graph-file", open);
   onDrop(open);
-  on("file-form", "change", () => lastFile && open(lastFile));
+  on("file-form", "change", () => lastFile && runner.restart(fromFile(lastFile, onGraph)));
   for (const button of buttons) {
     button.addEventListener("click", () => {
-      lastFile = undefined;
+      forgetFile();
       runner.restart(fromExample(button.value, onGraph));
     });
   }

@@ -87,14 +87,14 @@ export async function filter(client, basis, positions) {
   return {
     colouring: colourings[String(new FormData(shown).get("shown"))](),
     title: `Response g(λ) = ${formula}`,
-    note: `The curve scales each of the input’s coefficients${basis.complete ? ", shown in grey" : `; the ${basis.size} lowest are in grey`}.`,
+    note: `It scales the input’s ${basis.complete ? "" : "lowest "}coefficients, in grey.`,
     chart: {
       across: "frequency",
       layers: [{ style: "faint", x: eigenvalues, y: sizes.map((size) => size / tallest) }, { style: "curve", x: lambdas, y: gains.flat() }],
     },
     figures: {
       "Energy kept": percent(energy(result.signal) / energy(values)),
-      Method: result.order === undefined ? result.method : `order ${result.order}`,
+      Method: result.order === undefined ? "Exact" : `Chebyshev, order ${result.order}`,
       "Error bound": brief(result.error_bound),
     },
     call,

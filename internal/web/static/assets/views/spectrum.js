@@ -36,7 +36,7 @@ export async function spectrum(client, basis) {
   const eigenvalues = await basis.eigenvalues(client);
   slider.max = String(basis.size - 1);
   // A new graph opens on a low mode that is not constant.
-  if (graph !== lastGraph) slider.value = String(graph.components + (graph.size > 100 ? 6 : 2));
+  if (graph !== lastGraph) slider.value = String(graph.components + 3);
   lastGraph = graph;
   const index = slider.valueAsNumber;
   const lambda = eigenvalues[index];
