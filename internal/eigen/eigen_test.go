@@ -26,7 +26,7 @@ import (
 func lowerThresholds(t *testing.T) {
 	usual := tuning
 	tuning.serial, tuning.direct, tuning.leaf, tuning.tile, tuning.strip, tuning.mixRows, tuning.mixDepth = 0, 0, 3, band, 24, 16, 20
-	tuning.summarized = 30
+	tuning.summarized, tuning.halved = 30, 3*slab
 	t.Cleanup(func() { tuning = usual })
 }
 
@@ -165,7 +165,7 @@ func TestRandomSizesAndFamilies(t *testing.T) {
 	team := par.NewTeam(2)
 	rapid.Check(t, func(r *rapid.T) {
 		all := families(rapid.Uint64().Draw(r, "seed"), rapid.IntRange(1, 140).Draw(r, "n"))
-		tuning.direct = rapid.SampledFrom([]int{0, 140}).Draw(r, "direct")
+		tuning.direct = rapid.SampledFrom([]int{0, 45, 140}).Draw(r, "direct")
 		name := rapid.SampledFrom(slices.Sorted(maps.Keys(all))).Draw(r, "family")
 		if checkDecompose(t, team, all[name], rapid.IntRange(1, 50).Draw(r, "columns")); t.Failed() {
 			r.FailNow()
@@ -201,11 +201,13 @@ func TestSymmetricRefusesNonFiniteInput(t *testing.T) {
 // Vectors of nearly equal eigenvalues magnify rounding, so even that must not depend on the threads.
 func TestThreadsChangeNoBit(t *testing.T) {
 	lowerThresholds(t)
-	a := numtest.RandomGraph(1, 330, 1500).Laplacian()
-	wantValues, _, want := decompose(t, par.Serial, a)
-	for _, threads := range []int{2, 5} {
-		if values, _, u := decompose(t, par.NewTeam(threads), a); !slices.Equal(values, wantValues) || !slices.Equal(u.Data, want.Data) {
-			t.Errorf("%d threads change the result", threads)
+	a := numtest.RandomGraph(1, 230, 1000).Laplacian()
+	for _, tuning.direct = range []int{0, a.Rows} {
+		wantValues, _, want := decompose(t, par.Serial, a)
+		for _, threads := range []int{2, 5} {
+			if values, _, u := decompose(t, par.NewTeam(threads), a); !slices.Equal(values, wantValues) || !slices.Equal(u.Data, want.Data) {
+				t.Errorf("%d threads change the result", threads)
+			}
 		}
 	}
 }
@@ -223,7 +225,7 @@ func TestStructureShrinksTheReduction(t *testing.T) {
 		"shuffled path": {numtest.Path(500).Shuffled(1), 500, 0},
 		"shuffled grid": {numtest.Grid(50, 50).Shuffled(1), 2500, 0.2},
 	} {
-		p, err := newPlan(t.Context(), c.edges.Laplacian())
+		p, err := newPlan(t.Context(), par.Serial, c.edges.Laplacian())
 		if err != nil || len(p.reach) != c.core {
 			t.Fatalf("%s: a core of %d (%v), want %d", name, len(p.reach), err, c.core)
 		}

@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/eigenserve/eigenserve/internal/par"
 	"github.com/eigenserve/eigenserve/internal/sparse"
 )
 
@@ -16,9 +17,10 @@ type plan struct {
 	position []int32 // of each row
 	reach    []int32 // of the core: see panelEnds
 	twins    twinClasses
+	direct   bool // see reducesDirectly
 }
 
-func newPlan(ctx context.Context, a *sparse.CSR[float64]) (*plan, error) {
+func newPlan(ctx context.Context, team par.Team, a *sparse.CSR[float64]) (*plan, error) {
 	p := &plan{order: make([]int32, a.Rows), position: make([]int32, a.Rows)}
 	for i := range p.order {
 		p.order[i] = int32(i)
@@ -28,11 +30,14 @@ func newPlan(ctx context.Context, a *sparse.CSR[float64]) (*plan, error) {
 		leader = findTwins(a)
 		p.order = withoutFollowers(p.order, leader)
 	}
-	if core := len(p.order); core <= band+1 || reducesDirectly(core) {
+	if core := len(p.order); core <= max(band+1, tuning.direct) {
 		p.place(a, p.order)
 		p.reach = fullReach(core)
 	} else if err := p.reorder(ctx, a, leader); err != nil {
 		return nil, err
+	}
+	if p.direct = reducesDirectly(team, p.reach); p.direct {
+		p.reach = fullReach(len(p.reach))
 	}
 	p.appendTwins(leader)
 	return p, nil

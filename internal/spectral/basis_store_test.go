@@ -27,8 +27,8 @@ func storedForm(t testing.TB, b *Basis) []byte {
 func TestStoredBasesReadBackExactly(t *testing.T) {
 	ctx, team := t.Context(), par.Serial
 	graphs := hardGraphs()
-	graphs["every part"], graphs["long"] = everyKindOfPart(), numtest.RandomGraph(1, 900, 4000)
-	graphs["close"] = caterpillar(200, 12)
+	graphs["every part"], graphs["long"] = everyKindOfPart(), numtest.Grid(20, 40)
+	graphs["close"], graphs["wide"] = caterpillar(200, 12), numtest.Torus(30, 30)
 	for name, edges := range graphs {
 		g, x := graphtest.Build(t, edges), numtest.Random[float64](1, edges.N, 1)
 		full := succeeds(Decompose(ctx, team, g, graph.Combinatorial))
