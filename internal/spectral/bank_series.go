@@ -26,36 +26,28 @@ type bankPanel struct {
 
 // applyBank returns the analysis of x, or the synthesis from it.
 func (s *series) applyBank(ctx context.Context, team par.Team, x dense.Matrix[float64], synthesis bool) (dense.Matrix[float64], error) {
-	const roomy = 256 << 20
 	n, bands := x.Rows, len(s.c)
 	y, err := borrowResult[float64](ctx, n, resultColumns(x.Cols, bands, synthesis))
-	if err != nil || y.Cols == 0 {
+	if err != nil {
 		return y, err
 	}
-	cols, rows := min(x.Cols, y.Cols), bankBatch+2+bands
-	p := bankPanel{series: s, team: team, width: sparse.PaddedWidth[float64](min(cols, 8))}
-	for p.width > 1 && borrowedBytes[float64](rows, n*p.width) > min(roomy, memory.Limit(ctx)/4) {
-		p.width /= 2
-	}
-	release, err := memory.Reserve(ctx, borrowedBytes[float64](rows, n*p.width)+borrowedBytes[float64](bands, s.order()+1), "the filter bank", "use fewer bands")
+	release, err := memory.Reserve(ctx, borrowedBytes[float64](bands, s.order()+1), "the filter bank", "use fewer bands")
 	if err != nil {
 		return y, err
 	}
 	defer release()
-	scratch := dense.Borrow[float64](rows, n*p.width)
-	defer scratch.Return()
-	p.coefficients = dense.From(bands, s.order()+1, slices.Concat(s.c...))
-	p.terms, p.bands = scratch.View(0, 0, bankBatch+2, scratch.Cols), scratch.View(bankBatch+2, 0, bands, scratch.Cols)
-	for j := 0; j < cols && err == nil; j += p.width {
-		count := min(p.width, cols-j)
-		portion := par.Portion(ctx, float64(j)/float64(cols), float64(j+count)/float64(cols))
+	coefficients, terms := dense.From(bands, s.order()+1, slices.Concat(s.c...)), bankBatch+2
+	return y, s.op.Matrix.EachPanel(ctx, team, min(x.Cols, y.Cols), terms+bands, func(ctx context.Context, team par.Team, j, cols int) {
+		p := bankPanel{series: s, team: team, width: sparse.PaddedWidth[float64](cols), coefficients: coefficients}
+		scratch := dense.Borrow[float64](terms+bands, n*p.width)
+		defer scratch.Return()
+		p.terms, p.bands = scratch.View(0, 0, terms, scratch.Cols), scratch.View(terms, 0, bands, scratch.Cols)
 		if synthesis {
-			err = p.synthesize(portion, y.View(0, j, n, count), x.View(0, j*bands, n, count*bands))
+			p.synthesize(ctx, y.View(0, j, n, cols), x.View(0, j*bands, n, cols*bands))
 		} else {
-			err = p.analyze(portion, y.View(0, j*bands, n, count*bands), x.View(0, j, n, count))
+			p.analyze(ctx, y.View(0, j*bands, n, cols*bands), x.View(0, j, n, cols))
 		}
-	}
-	return y, err
+	})
 }
 
 func (p *bankPanel) term(slot int) dense.Matrix[float64] {
@@ -63,7 +55,7 @@ func (p *bankPanel) term(slot int) dense.Matrix[float64] {
 }
 
 // analyze keeps Tₖ(M)·x in slot k mod bankBatch, and adds each batch to the bands.
-func (p *bankPanel) analyze(ctx context.Context, y, x dense.Matrix[float64]) error {
+func (p *bankPanel) analyze(ctx context.Context, y, x dense.Matrix[float64]) {
 	term := func(k int) dense.Matrix[float64] { return p.term(k % bankBatch) }
 	clear(term(0).Data)
 	p.op.Matrix.Gather(p.team, term(0).View(0, 0, x.Rows, x.Cols), x)
@@ -73,26 +65,22 @@ func (p *bankPanel) analyze(ctx context.Context, y, x dense.Matrix[float64]) err
 		for k := max(first, 1); k < first+count; k++ {
 			steps = append(steps, ChebyshevStep(k, p.scale(), term))
 		}
-		if err := p.op.Matrix.Apply(ctx, p.team, steps...); err != nil {
-			return err
+		if p.op.Matrix.Apply(ctx, p.team, steps...) != nil {
+			return
 		}
 		dense.Gemm(p.team, dense.Plain, dense.Plain, 1, p.coefficients.View(0, first, p.bands.Rows, count),
 			p.terms.View(0, 0, count, p.terms.Cols), float64(min(first, 1)), p.bands)
 		par.Report(ctx, filtering, float64(first+count)/float64(p.order()+1))
 	}
-	p.exchange(y, func(node, local *float64) { *node = *local })
-	return nil
+	p.exchange(y, false)
 }
 
 // synthesize is Clenshaw's recurrence, in which degree k takes in Σᵦ cᵦₖ·xᵦ.
-func (p *bankPanel) synthesize(ctx context.Context, y, x dense.Matrix[float64]) error {
+func (p *bankPanel) synthesize(ctx context.Context, y, x dense.Matrix[float64]) {
 	current, other := p.term(bankBatch), p.term(bankBatch+1)
 	clear(current.Data)
 	clear(other.Data)
-	if y.Cols < p.width {
-		clear(p.bands.Data)
-	}
-	p.exchange(x, func(node, local *float64) { *local = *node })
+	p.exchange(x, true)
 	for end := p.order() + 1; end > 0; end -= bankBatch {
 		first := max(end-bankBatch, 0)
 		dense.Gemm(p.team, dense.Transposed, dense.Plain, 1, p.coefficients.View(0, first, p.bands.Rows, end-first),
@@ -104,27 +92,32 @@ func (p *bankPanel) synthesize(ctx context.Context, y, x dense.Matrix[float64]) 
 			s.Add = [2]sparse.Addend[float64]{{Gain: -1, Matrix: other}, {Gain: 1, Matrix: p.term(k - first)}}
 			steps, current, other = append(steps, s), other, current
 		}
-		if err := p.op.Matrix.Apply(ctx, p.team, steps...); err != nil {
-			return err
+		if p.op.Matrix.Apply(ctx, p.team, steps...) != nil {
+			return
 		}
 		par.Report(ctx, filtering, 1-float64(first)/float64(p.order()+1))
 	}
 	p.op.Matrix.Scatter(p.team, y, current.View(0, 0, y.Rows, y.Cols))
-	return nil
 }
 
-// exchange pairs each of the coefficients, which are in node order with their bands side by side, with its place in bands.
-func (p *bankPanel) exchange(coefficients dense.Matrix[float64], move func(node, local *float64)) {
+// exchange copies coefficients, which are in node order with their bands side
+// by side, into bands or out of it. A block of rows is turned in the cache.
+func (p *bankPanel) exchange(coefficients dense.Matrix[float64], inward bool) {
 	bands := p.bands.Rows
-	p.team.For(coefficients.Rows, (1<<14)/coefficients.Cols, func(_, lo, hi int) {
-		for i := lo; i < hi; i++ {
-			row := coefficients.Row(int(p.op.Matrix.Order[i]))
-			for b := range bands {
-				local := p.bands.Row(b)[i*p.width:]
-				for f := 0; f*bands < len(row); f++ {
-					move(&row[f*bands+b], &local[f])
-				}
-			}
+	p.team.For(coefficients.Rows, (1<<12)/(bands*p.width), func(_, lo, hi int) {
+		block := dense.Borrow[float64](hi-lo, bands*p.width)
+		defer block.Return()
+		rows, nodes := block.View(0, 0, hi-lo, coefficients.Cols), p.op.Matrix.Order[lo:]
+		mixed, apart := dense.From((hi-lo)*p.width, bands, block.Data), p.bands.View(0, lo*p.width, bands, (hi-lo)*p.width)
+		if !inward {
+			dense.Transpose(par.Serial, mixed, apart)
+			rows.ScatterTo(coefficients, nodes)
+			return
 		}
+		if rows.Cols < block.Cols {
+			clear(block.Data)
+		}
+		rows.GatherFrom(coefficients, nodes)
+		dense.Transpose(par.Serial, apart, mixed)
 	})
 }
