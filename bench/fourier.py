@@ -81,7 +81,8 @@ def cached(operation: str, name: str, columns: int, context: Context) -> Row:
     }[operation]
     peer = fastest({"NumPy, U in memory": product})
     ours = context.server.warm(wire.multipart(operation, graph=graph, **fields))
-    return versus(ours, peer, distance(ours.result.array(), peer.result), 1e-11)
+    goal = 0.8 if columns == 1 else 2  # For one column, both sides only wait for U to come from memory.
+    return versus(ours, peer, distance(ours.result.array(), peer.result), 1e-11, goal)
 
 
 def memory_speed(name: str, context: Context) -> Row:
@@ -113,7 +114,7 @@ def laplacian(name: str, context: Context) -> Row:
 
 def cases() -> Cases:
     small = ["mesh-700", "powerlaw-700", "knn3d-1500", "minnesota", "cora"]
-    for name in ["karate", "knn2d-200", *small, "road-1500", "bunny_knn10", "powerlaw-3k", "squirrel", "knn2d-6k"]:
+    for name in ["karate", "knn2d-200", *small, "road-700", "road-1500", "bunny_knn10", "powerlaw-3k", "squirrel", "knn2d-6k"]:
         yield f"gft cold {name}", partial(cold_gft, name)
     for name in [*small, "squirrel"]:
         yield f"filter exact cold {name}", partial(cold_filter, name)

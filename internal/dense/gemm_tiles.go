@@ -8,8 +8,11 @@ import (
 const (
 	// usualDepth is the number of terms that a tile sums between two visits to c.
 	usualDepth = 256
-	// streamDepth is the number of rows of a b in main memory that are read side by side.
-	streamDepth = 32
+	// streamDepth is the most rows of a b in main memory that are read side by side.
+	// Prefetchers follow a few best, so more are taken only to repay the visits to a taller c.
+	streamDepth, fewStreams = 32, 8
+	// streamAhead is the distance, in bytes, at which those rows are prefetched.
+	streamAhead = 256
 	// rowsPerCall bounds a kernel call, and the part of a that is packed at once.
 	rowsPerCall = 16 * kernel.TileRows
 	// rowsAhead is how many rows ahead b is prefetched.
@@ -37,7 +40,7 @@ func (p *product[T]) blocking() blocking {
 		}
 	case p.n > 4*panel && (p.m <= kernel.TileRows || p.m <= 128 && p.k*p.n*size > 4*budget):
 		// Few rows of c cannot repay a copy of a large b: stream b, and keep c in cache.
-		plan.depth, plan.ahead = evenStep(p.k, streamDepth, 1), panel
+		plan.depth, plan.ahead = evenStep(p.k, min(streamDepth, roundUp(p.m, fewStreams)), 1), streamAhead/size
 		budget = budget * plan.depth / (2 * (p.m + plan.depth))
 	default:
 		plan.packB = p.m > 256 || p.m > 4*kernel.TileRows && extent > budget
