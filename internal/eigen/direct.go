@@ -12,14 +12,11 @@ import (
 
 // reducesDirectly reports whether a matrix with the given reach skips the band.
 // Going straight to a tridiagonal leaves no Q₂ to apply. But it passes over the
-// matrix once for each column, on two threads at most, and gains nothing from
-// zeros. The smallest matrices are a band already.
-func reducesDirectly(team par.Team, reach []int32) bool {
-	n, most := len(reach), 3*tuning.direct
-	if team.Size() > 2 {
-		most /= 2
-	}
-	return band+1 < n && (n <= tuning.direct || n <= most && reductionWork(reach) > 0.4*reductionWork(fullReach(n)))
+// matrix once for each column, on one thread, and gains nothing from zeros.
+// The smallest matrices are a band already.
+func reducesDirectly(reach []int32) bool {
+	n := len(reach)
+	return band+1 < n && (n <= tuning.direct || 2*n <= 3*tuning.direct && reductionWork(reach) > 0.4*reductionWork(fullReach(n)))
 }
 
 const slab = kernel.SlabRows
@@ -32,21 +29,20 @@ const slab = kernel.SlabRows
 type directReduction struct {
 	slabs   []matrix  // the upper triangle
 	v, w, y []float64 // the update that is due, and room for the next w
-	oddY    []float64 // the odd slabs' share of y
 	storage []float64
 }
 
 // newDirectReduction returns the reduction of an n×n matrix of zeros.
 func newDirectReduction(n int) directReduction {
 	size := roundUp(n, slab)
-	r := directReduction{slabs: make([]matrix, size/slab), storage: memory.Borrow[float64](max(size*(size+slab)/2+4*size, leastPooled))}
+	r := directReduction{slabs: make([]matrix, size/slab), storage: memory.Borrow[float64](max(size*(size+slab)/2+3*size, leastPooled))}
 	free := r.storage
 	clear(free)
 	take := func(rows, cols int) (m matrix) {
 		m, free = dense.From(rows, cols, free[:rows*cols]), free[rows*cols:]
 		return m
 	}
-	r.v, r.w, r.y, r.oddY = take(1, size).Data, take(1, size).Data, take(1, size).Data, take(1, size).Data
+	r.v, r.w, r.y = take(1, size).Data, take(1, size).Data, take(1, size).Data
 	for s := range r.slabs {
 		r.slabs[s] = take(slab, size-s*slab)
 	}
@@ -74,7 +70,7 @@ func (r *directReduction) setSparse(a *sparse.CSR[float64], scale float64) {
 }
 
 // reduceDirectly returns the tridiagonal Q₁ᵀ·a·Q₁ and the factors of Q₁, which take over a's storage.
-func reduceDirectly(ctx context.Context, team par.Team, a *triangle) (tridiagonal, []blockReflector, error) {
+func reduceDirectly(ctx context.Context, a *triangle) (tridiagonal, []blockReflector, error) {
 	r := newDirectReduction(a.n)
 	defer memory.Return(r.storage)
 	r.setTriangle(a)
@@ -91,7 +87,7 @@ func reduceDirectly(ctx context.Context, team par.Team, a *triangle) (tridiagona
 		for j := first; j < min(first+band, a.n-1); j++ {
 			u := columns.Row(j - first)
 			t.diagonal[j], t.off[j] = r.eliminate(j, u)
-			r.updateAndMultiply(team, j+1, u)
+			r.updateAndMultiply(j+1, u)
 		}
 		q := blockReflector{first: first, v: a.rows(k, first, a.n), t: dense.New[float64](band, band)}
 		dense.Transpose(par.Serial, q.v, columnRange(columns, first, a.n))
@@ -122,39 +118,18 @@ func (r *directReduction) finishRow(j int) []float64 {
 
 // updateAndMultiply updates the rows from j on, and makes u's update the one that is due.
 // Earlier rows of the first slab are spoilt, and are zero in u.
-func (r *directReduction) updateAndMultiply(team par.Team, j int, u []float64) {
+func (r *directReduction) updateAndMultiply(j int, u []float64) {
 	first := j / slab
-	if len(r.v)-j < tuning.halved {
-		r.pass(j, u, r.y, first, 1)
-	} else {
-		r.passInHalves(team, j, u)
+	clear(r.y[first*slab:])
+	for s := first; s < len(r.slabs); s++ {
+		at := s
+		if j%2 == 1 { // Going to and fro meets first what the cache still holds.
+			at = first + len(r.slabs) - 1 - s
+		}
+		kernel.UpdateSlab(r.slabs[at].Data, r.v[at*slab:], r.w[at*slab:], u[at*slab:], r.y[at*slab:])
 	}
 	u, y := u[first*slab:], r.y[first*slab:]
 	kernel.Axpy(-0.5*kernel.Dot(u, y), u, y)
 	copy(r.v[first*slab:], u)
 	r.w, r.y = r.y, r.w
-}
-
-// passInHalves gives the even slabs to one thread and the odd ones to another,
-// so that each tends to find its own in its cache.
-func (r directReduction) passInHalves(team par.Team, j int, u []float64) {
-	first, sums := j/slab, [2][]float64{r.y, r.oddY}
-	team.Each(2, func(_, parity int) {
-		clear(sums[parity][first*slab:][:slab])
-		r.pass(j, u, sums[parity], first+(first^parity)&1, 2)
-	})
-	kernel.Axpy(1, r.oddY[first*slab:], r.y[first*slab:])
-}
-
-// pass updates every step-th slab from the first on, and sets y to their share of A·u.
-func (r *directReduction) pass(j int, u, y []float64, first, step int) {
-	clear(y[first*slab:])
-	count := ceilDiv(len(r.slabs)-first, step)
-	for i := range count {
-		if j%2 == 1 { // Going to and fro meets first what the cache still holds.
-			i = count - 1 - i
-		}
-		s := first + i*step
-		kernel.UpdateSlab(r.slabs[s].Data, r.v[s*slab:], r.w[s*slab:], u[s*slab:], y[s*slab:])
-	}
 }

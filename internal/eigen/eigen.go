@@ -5,8 +5,7 @@
 // product, which is applied to a vector in O(n²) operations; writing U out
 // costs several times as much as all the rest.
 //
-// A matrix that fits the cache may skip the band. Whether it does can depend on
-// the number of threads; no other arithmetic does.
+// The arithmetic does not depend on the number of threads.
 package eigen
 
 import (
@@ -34,7 +33,6 @@ const (
 var tuning = struct {
 	serial   int // smaller matrices are not worth a second thread
 	direct   int // the largest matrix that always skips the band
-	halved   int // the fewest rows at which a direct reduction takes two threads
 	leaf     int // the largest tridiagonal for the QR iteration; at most SmallRows
 	tile     int // the side of a task in the reduction to a band
 	strip    int // the columns that go through the reflectors together
@@ -42,7 +40,7 @@ var tuning = struct {
 	mixDepth int // and its width
 
 	summarized int // the fewest inputs of a merge that get summaries
-}{summarized: 256, serial: 96, direct: 512, halved: 320, leaf: 40, tile: 4 * band, strip: 32, mixRows: 96, mixDepth: 240}
+}{summarized: 256, serial: 96, direct: 512, leaf: 40, tile: 4 * band, strip: 32, mixRows: 96, mixDepth: 240}
 
 // Vectors are the eigenvectors U of a matrix, by ascending eigenvalue, as a
 // product of orthogonal factors. They are immutable and safe for concurrent use.
@@ -62,7 +60,7 @@ type Vectors struct {
 // Decompose returns the eigenvalues of a, ascending, and its eigenvectors. a
 // is symmetric, finite and not empty. The caller reserves the memory: see Bytes.
 func Decompose(ctx context.Context, team par.Team, a *sparse.CSR[float64]) ([]float64, *Vectors, error) {
-	plan, err := newPlan(ctx, team, a)
+	plan, err := newPlan(ctx, a)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -101,7 +99,7 @@ func Symmetric(ctx context.Context, team par.Team, a dense.Matrix[float64]) ([]f
 			core.set(i, j, scale*value)
 		}
 	}
-	values, err := v.solve(par.Portion(ctx, 0, 0.25), team, core, reducesDirectly(team, fullReach(n)), nil, scale)
+	values, err := v.solve(par.Portion(ctx, 0, 0.25), team, core, reducesDirectly(fullReach(n)), nil, scale)
 	if err != nil {
 		return nil, matrix{}, err
 	}
@@ -123,7 +121,7 @@ func (v *Vectors) solve(ctx context.Context, team par.Team, core *triangle, dire
 	banding, chasing := stageShares(core)
 	var t tridiagonal
 	if reducing := par.Portion(ctx, 0, banding+chasing); direct {
-		t, v.q1, err = reduceDirectly(reducing, team, core)
+		t, v.q1, err = reduceDirectly(reducing, core)
 	} else {
 		t, err = v.reduceInTwoStages(reducing, team, core, banding/(banding+chasing))
 	}

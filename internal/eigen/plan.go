@@ -6,7 +6,6 @@ import (
 	"math"
 	"slices"
 
-	"github.com/eigenserve/eigenserve/internal/par"
 	"github.com/eigenserve/eigenserve/internal/sparse"
 )
 
@@ -20,7 +19,7 @@ type plan struct {
 	direct   bool // see reducesDirectly
 }
 
-func newPlan(ctx context.Context, team par.Team, a *sparse.CSR[float64]) (*plan, error) {
+func newPlan(ctx context.Context, a *sparse.CSR[float64]) (*plan, error) {
 	p := &plan{order: make([]int32, a.Rows), position: make([]int32, a.Rows)}
 	for i := range p.order {
 		p.order[i] = int32(i)
@@ -36,7 +35,7 @@ func newPlan(ctx context.Context, team par.Team, a *sparse.CSR[float64]) (*plan,
 	} else if err := p.reorder(ctx, a, leader); err != nil {
 		return nil, err
 	}
-	if p.direct = reducesDirectly(team, p.reach); p.direct {
+	if p.direct = reducesDirectly(p.reach); p.direct {
 		p.reach = fullReach(len(p.reach))
 	}
 	p.appendTwins(leader)

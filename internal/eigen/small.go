@@ -4,7 +4,6 @@ import (
 	"github.com/eigenserve/eigenserve/internal/dense"
 	"github.com/eigenserve/eigenserve/internal/kernel"
 	"github.com/eigenserve/eigenserve/internal/memory"
-	"github.com/eigenserve/eigenserve/internal/par"
 	"github.com/eigenserve/eigenserve/internal/sparse"
 )
 
@@ -35,7 +34,7 @@ func Small(a *sparse.CSR[float64], null []float64, wanted func(values []float64)
 		rows.Set(i, i, 1)
 	}
 	reflect := func(first int) {
-		r.updateAndMultiply(par.Serial, first, u)
+		r.updateAndMultiply(first, u)
 		kernel.ReflectChain(rows.Data[first*rows.Cols:], rows.Cols, u[first:n])
 	}
 	copy(u, null)

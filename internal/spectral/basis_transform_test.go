@@ -114,7 +114,7 @@ func TestReservationsAreHonest(t *testing.T) {
 	}
 	defer debug.SetGCPercent(debug.SetGCPercent(-1))
 	for name, edges := range map[string]numtest.Edges{
-		"direct": numtest.RandomGraph(1, 700, 7000), "two stages": numtest.RandomGraph(1, 1600, 16_000),
+		"direct": numtest.RandomGraph(1, 700, 7000), "two stages": numtest.RandomGraph(1, 1100, 11_000),
 		"hypercube": numtest.Hypercube(10), "star": numtest.Star(900),
 		"clusters": reweighted(numtest.Hypercube(10), 1, 1e-10),
 	} {
