@@ -57,8 +57,10 @@ func (b *pacedBody) Read(p []byte) (int, error) {
 	if b.first.IsZero() {
 		b.first = now
 	}
-	behind := now.Sub(b.first) - time.Duration(b.read/slowestUpload)*time.Second
-	b.readBy(now.Add(b.server.ClientTimeout - max(behind, 0)))
+	if now.Sub(b.start) > b.server.ClientTimeout/100 { // Until then, the deadline from the request's start is as good.
+		behind := now.Sub(b.first) - time.Duration(b.read/slowestUpload)*time.Second
+		b.readBy(now.Add(b.server.ClientTimeout - max(behind, 0)))
+	}
 	n, err := b.request.Body.Read(p)
 	b.read += int64(n)
 	return n, err

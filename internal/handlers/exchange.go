@@ -2,7 +2,6 @@ package handlers
 
 import (
 	"context"
-	"fmt"
 	"log/slog"
 	"math/rand/v2"
 	"net/http"
@@ -13,6 +12,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/eigenserve/eigenserve/internal/par"
+	"github.com/eigenserve/eigenserve/internal/tensorio"
 )
 
 // An exchange is one request and its reply. As a ResponseWriter it adds the
@@ -31,10 +31,10 @@ type exchange struct {
 type timing struct{ Decode, Queue, Compute time.Duration }
 
 func (t timing) String() string {
-	b := make([]byte, 0, 64)
+	b := make([]byte, 0, 128)
 	for i, d := range []time.Duration{t.Decode, t.Queue, t.Compute} {
 		b = append(b, [...]string{"decode;dur=", ", queue;dur=", ", compute;dur="}[i]...)
-		b = strconv.AppendFloat(b, float64(d.Microseconds())/1000, 'f', -1, 64)
+		b = tensorio.AppendFloat(b, float64(d.Microseconds())/1000)
 	}
 	return string(b)
 }
@@ -44,10 +44,11 @@ var requestIDForm = regexp.MustCompile(`^[\w.-]{1,64}$`)
 // wrap gives h its guard, error replies, metrics and log line. route is a
 // pattern and never a path, which keeps the number of metric series fixed.
 func (s *Server) wrap(route string, access access, h handler) http.HandlerFunc {
+	record := s.metrics.recorder(route)
 	return func(w http.ResponseWriter, r *http.Request) {
 		x := &exchange{ResponseWriter: w, request: r, server: s, id: r.Header.Get("X-Request-Id"), start: time.Now()}
 		if x.id == "" || !requestIDForm.MatchString(x.id) {
-			x.id = fmt.Sprintf("%016x", rand.Uint64())
+			x.id = strconv.FormatUint(rand.Uint64()|1<<63, 16)
 		}
 		if r.ContentLength != 0 {
 			x.readBy(x.start.Add(s.ClientTimeout)) // net/http reads what a handler leaves of a body.
@@ -60,16 +61,17 @@ func (s *Server) wrap(route string, access access, h handler) http.HandlerFunc {
 		if err != nil && !cutShort {
 			x.fail(err)
 		}
-		s.metrics.observe(route, x)
-		x.log(route, err)
+		took := time.Since(x.start)
+		record(x, took)
+		x.log(route, took, err)
 		if cutShort {
 			panic(http.ErrAbortHandler) // Breaks the connection, so that half a reply cannot pass for a whole one.
 		}
 	}
 }
 
-func (x *exchange) log(route string, err error) {
-	level, took := slog.LevelDebug, time.Since(x.start)
+func (x *exchange) log(route string, took time.Duration, err error) {
+	level := slog.LevelDebug
 	switch {
 	case x.status == http.StatusInternalServerError:
 		level = slog.LevelError
@@ -88,10 +90,8 @@ func (x *exchange) log(route string, err error) {
 
 func (x *exchange) WriteHeader(status int) {
 	x.status = status
-	header := x.Header()
-	header["X-Request-Id"] = []string{x.id}
-	header["Server-Timing"] = []string{x.timing.String()}
-	header["X-Content-Type-Options"] = []string{"nosniff"}
+	header, values := x.Header(), []string{x.id, x.timing.String(), "nosniff"}
+	header["X-Request-Id"], header["Server-Timing"], header["X-Content-Type-Options"] = values[0:1:1], values[1:2:2], values[2:]
 	x.ResponseWriter.WriteHeader(status)
 }
 

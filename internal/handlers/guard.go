@@ -67,12 +67,12 @@ func (g guard) knowsHost(r *http.Request) bool {
 		return true
 	}
 	name := hostName(r.Host)
-	address, err := netip.ParseAddr(name)
-	if err != nil {
-		return g.hosts[name]
+	if g.hosts[name] {
+		return true
 	}
 	// Orchestrators probe by an address that is not known in advance.
-	return address.IsLoopback() || g.hosts[name] || r.URL.Path == "/healthz" || r.URL.Path == "/readyz"
+	address, err := netip.ParseAddr(name)
+	return err == nil && (address.IsLoopback() || r.URL.Path == "/healthz" || r.URL.Path == "/readyz")
 }
 
 func hostName(hostAndPort string) string {

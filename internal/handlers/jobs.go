@@ -100,7 +100,7 @@ func (s *Server) jobResult(x *exchange) error {
 		if err := json.Unmarshal(line, &h); err != nil {
 			return err
 		}
-		h.setLength(int(size) - len(line))
+		h.length = size - int64(len(line))
 		return x.respond(h, timing{}, func(w io.Writer) error {
 			_, err := body.WriteTo(w)
 			return err

@@ -3,6 +3,7 @@ package handlers
 import (
 	"net/http"
 	"strconv"
+	"sync"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -39,16 +40,28 @@ func newMetrics(s *Server) *metrics {
 	}
 }
 
-func (m *metrics) observe(route string, x *exchange) {
-	total, t := time.Since(x.start), x.timing
-	m.requests.WithLabelValues(route, methodLabel(x.request.Method), strconv.Itoa(x.status)).Observe(total.Seconds())
-	if x.request.Method != http.MethodPost || x.status >= http.StatusAccepted {
-		return
+// recorder returns the function that records a route's requests. It looks the usual series up once, on first use.
+func (m *metrics) recorder(route string) func(x *exchange, total time.Duration) {
+	succeeded := sync.OnceValue(func() prometheus.Observer { return m.requests.WithLabelValues(route, http.MethodPost, "200") })
+	stages := sync.OnceValue(func() (observers []prometheus.Observer) {
+		for _, stage := range []string{"decode", "queue", "compute", "encode"} {
+			observers = append(observers, m.stages.WithLabelValues(route, stage))
+		}
+		return observers
+	})
+	return func(x *exchange, total time.Duration) {
+		posted := x.request.Method == http.MethodPost
+		if posted && x.status == http.StatusOK {
+			succeeded().Observe(total.Seconds())
+		} else {
+			m.requests.WithLabelValues(route, methodLabel(x.request.Method), strconv.Itoa(x.status)).Observe(total.Seconds())
+		}
+		if t := x.timing; posted && x.status < http.StatusAccepted {
+			for i, d := range [...]time.Duration{t.Decode, t.Queue, t.Compute, total - t.Decode - t.Queue - t.Compute} {
+				stages()[i].Observe(d.Seconds())
+			}
+		}
 	}
-	m.stages.WithLabelValues(route, "decode").Observe(t.Decode.Seconds())
-	m.stages.WithLabelValues(route, "queue").Observe(t.Queue.Seconds())
-	m.stages.WithLabelValues(route, "compute").Observe(t.Compute.Seconds())
-	m.stages.WithLabelValues(route, "encode").Observe((total - t.Decode - t.Queue - t.Compute).Seconds())
 }
 
 // methodLabel keeps made-up methods from adding series.

@@ -103,11 +103,9 @@ func (c *call) deliver(r *reply, respond responder) error {
 	default:
 		return c.stream(h, r, respond)
 	}
-	length := 0
 	for _, chunk := range chunks {
-		length += len(chunk)
+		h.length += int64(len(chunk))
 	}
-	h.setLength(length)
 	c.task.Pause()
 	return respond(h, c.timing, func(w io.Writer) (err error) {
 		for i := 0; i < len(chunks) && err == nil; i++ {
@@ -142,8 +140,8 @@ func (p parkingWriter) Write(b []byte) (n int, err error) {
 }
 
 // head completes and checks r, and books its encoding, while an error can still be sent.
-func (c *call) head(r *reply) (head, error) {
-	h := head{Status: max(r.status, http.StatusOK), Header: http.Header{"Content-Type": {string(c.format)}, "Vary": {"Accept"}}}
+func (c *call) head(r *reply) (h head, err error) {
+	h = head{Status: max(r.status, http.StatusOK), ContentType: string(c.format), Location: r.location}
 	for _, a := range r.arrays {
 		if !a.checked && a.CheckFinite(false) != nil {
 			return h, fault.New(fault.Overflow, "", "computing the %s overflows; scale the input or the gains down", a.name)
@@ -152,20 +150,15 @@ func (c *call) head(r *reply) (head, error) {
 	if r.meta.Weight = c.weight; c.source != nil && c.source.Origin() != "" {
 		r.meta.Cache = c.source.Origin()
 	}
-	if r.location != "" {
-		h.Header.Set("Location", r.location)
-	}
 	if c.format == formatCSV {
-		h.Header.Set("Content-Type", "text/csv; charset=utf-8")
+		h.ContentType += "; charset=utf-8"
 	}
 	if c.format != formatJSON {
-		meta, err := metaHeader(r.meta)
-		if err != nil {
+		if h.Meta, err = metaHeader(r.meta); err != nil {
 			return h, err
 		}
-		h.Header.Set("Eigenserve-Meta", meta)
 	}
-	_, err := memory.Reserve(c.ctx, c.encodingBytes(r), "encoding the reply", "accept application/x-npy")
+	_, err = memory.Reserve(c.ctx, c.encodingBytes(r), "encoding the reply", "accept application/x-npy")
 	return h, err
 }
 

@@ -32,8 +32,11 @@ type request struct {
 
 // A head is what precedes the body of an operation's reply.
 type head struct {
-	Status int         `json:"status"`
-	Header http.Header `json:"header"`
+	Status      int    `json:"status"`
+	ContentType string `json:"content_type"`
+	Location    string `json:"location,omitzero"`
+	Meta        string `json:"meta,omitzero"`
+	length      int64  // 0 if it is not known
 }
 
 // A responder sends a reply to the client, or stores it for a job.
@@ -132,9 +135,15 @@ func (r *request) Close() {
 
 func (x *exchange) respond(h head, t timing, write func(io.Writer) error) error {
 	x.timing = t
-	maps.Copy(x.Header(), h.Header)
+	header, values := x.Header(), []string{h.ContentType, h.Location, h.Meta, "", "Accept"}
+	if h.length > 0 {
+		values[3] = strconv.FormatInt(h.length, 10)
+	}
+	for i, name := range [...]string{"Content-Type", "Location", "Eigenserve-Meta", "Content-Length", "Vary"} {
+		if values[i] != "" {
+			header[name] = values[i : i+1 : i+1]
+		}
+	}
 	x.WriteHeader(h.Status)
 	return write(x)
 }
-
-func (h head) setLength(bytes int) { h.Header["Content-Length"] = []string{strconv.Itoa(bytes)} }

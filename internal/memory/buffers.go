@@ -12,13 +12,14 @@ type Number interface {
 }
 
 const (
-	smallestPooled = 4 << 10
+	smallestPooled = 129
+	finelyPooled   = 4 << 10
 	smallestShared = 64 << 10
 	largestPooled  = 256 << 20
 	hugePage       = 2 << 20
 )
 
-// pools holds free buffers in eight size classes an octave, which wastes at most 1/8.
+// pools holds free buffers. From 4 KiB on there are eight size classes an octave, which wastes at most 1/8.
 var pools [8 * 64]sync.Pool
 
 // A pool hides one item on each processor from the others, which would then
@@ -36,8 +37,8 @@ func Make[T Number](n int) []T {
 }
 
 // Borrow returns n elements with arbitrary contents, which the caller must
-// overwrite. Giving them to Return afterwards is optional. Buffers of 4 KiB
-// and more are aligned to a cache line. Use Make for anything that is cached.
+// overwrite. Giving them to Return afterwards is optional. Buffers of more than
+// 128 bytes are aligned to a cache line. Use Make for anything that is cached.
 func Borrow[T Number](n int) []T {
 	size := n * int(unsafe.Sizeof(T(0)))
 	if size < smallestPooled || size > largestPooled {
@@ -76,5 +77,8 @@ func Bytes[T Number](s []T) []byte {
 func sizeClass(size int) (class, capacity int) {
 	shift := bits.Len(uint(size-1)) - 4
 	steps := (size-1)>>shift + 1 // 9 to 16
+	if size < finelyPooled {
+		steps = 16 // Of the small sizes, Go aligns the powers of two.
+	}
 	return 8*shift + steps - 9, steps << shift
 }

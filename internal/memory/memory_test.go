@@ -46,7 +46,7 @@ func TestReserveWaitsForReleaseThenGivesUp(t *testing.T) {
 func TestBorrowGivesTheLengthAskedWithLittleWaste(t *testing.T) {
 	for n := 0; n < 1<<20; n += n/7 + 1 {
 		s := Borrow[float32](n)
-		if len(s) != n || cap(s) > n+n/8+1 {
+		if len(s) != n || cap(s) > max(n+n/8+1, min(2*n, 1024)) {
 			t.Fatalf("Borrow(%d) has length %d and capacity %d", n, len(s), cap(s))
 		}
 		Return(s)
