@@ -80,7 +80,7 @@ func (f *filling) factorRegion(ctx context.Context, team par.Team, r region, all
 		return err
 	}
 	defer releaseFactor()
-	factor, err := plan.Factorize(ctx, team, 1, 0)
+	factor, err := plan.Factorize(ctx, team, &net.laplacian, 1, 0)
 	if errors.Is(err, cholesky.ErrSingular) {
 		return fault.New(fault.Overflow, "graph", "its weights and tau span more than float64 can hold; drop the lightest edges")
 	} else if err != nil {

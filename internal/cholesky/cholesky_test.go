@@ -26,7 +26,7 @@ func factorize(t *testing.T, team par.Team, a *sparse.CSR[float64], shift float6
 	if err != nil {
 		t.Fatal(err)
 	}
-	factor, err := plan.Factorize(t.Context(), team, 1, shift)
+	factor, err := plan.Factorize(t.Context(), team, a, 1, shift)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -100,7 +100,7 @@ func TestGroundedFactorSurvivesAWeakEdge(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	factor, err := plan.Factorize(t.Context(), par.Serial, 1, 0)
+	factor, err := plan.Factorize(t.Context(), par.Serial, edges.Laplacian(), 1, 0)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -129,7 +129,7 @@ func TestRefusals(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if _, err := plan.Factorize(t.Context(), par.Serial, 1, 0); !errors.Is(err, cholesky.ErrSingular) {
+	if _, err := plan.Factorize(t.Context(), par.Serial, numtest.Path(2).Laplacian(), 1, 0); !errors.Is(err, cholesky.ErrSingular) {
 		t.Errorf("singular: got %v", err)
 	}
 }

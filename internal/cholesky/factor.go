@@ -9,6 +9,7 @@ import (
 	"github.com/eigenserve/eigenserve/internal/dense"
 	"github.com/eigenserve/eigenserve/internal/memory"
 	"github.com/eigenserve/eigenserve/internal/par"
+	"github.com/eigenserve/eigenserve/internal/sparse"
 )
 
 // ErrSingular means that a pivot vanished.
@@ -27,11 +28,11 @@ func (f *Factor) NegativePivots() int { return int(f.negative.Load()) }
 // Return recycles the factor's storage. Nothing may use it afterwards.
 func (f *Factor) Return() { memory.Return(f.values) }
 
-// Factorize factorises scale·A + shift·I. It is stable if that matrix is
-// definite. The caller has reserved the plan's Bytes.
-func (p *Plan) Factorize(ctx context.Context, team par.Team, scale, shift float64) (*Factor, error) {
+// Factorize factorises scale·a + shift·I, for the a that was analysed. It is
+// stable if that matrix is definite. The caller has reserved the plan's Bytes.
+func (p *Plan) Factorize(ctx context.Context, team par.Team, a *sparse.CSR[float64], scale, shift float64) (*Factor, error) {
 	job := &factorization{
-		Plan: p, scale: scale, shift: shift,
+		Plan: p, a: a, scale: scale, shift: shift,
 		factor: &Factor{plan: p, values: memory.Borrow[float64](int(p.size.entries))},
 		slot:   memory.Borrow[int32](p.places),
 	}
@@ -66,6 +67,7 @@ func (p *Plan) Factorize(ctx context.Context, team par.Team, scale, shift float6
 
 type factorization struct {
 	*Plan
+	a            *sparse.CSR[float64]
 	scale, shift float64
 	factor       *Factor
 	slot         []int32 // each place's position in the front that now spans it

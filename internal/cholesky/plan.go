@@ -16,9 +16,8 @@ import (
 
 // A Plan is the structure of a matrix's factor.
 type Plan struct {
-	a        *sparse.CSR[float64]
 	grounded bool
-	order    []int32 // the row of a at each place of the elimination
+	order    []int32 // the row of the matrix at each place of the elimination
 	place    []int32 // the inverse of order
 	fronts   []front // in postorder
 	rows     []int32 // the places that each front spans: its pivots, then those it reaches
@@ -40,20 +39,20 @@ func (p *Plan) rowsOf(f *front) []int32 { return p.rows[f.rows : f.rows+f.pivots
 // Analyze plans the factor of a symmetric matrix, or returns ErrOverBudget,
 // usually long before it has done all the work.
 func Analyze(ctx context.Context, a *sparse.CSR[float64], budget Budget) (*Plan, error) {
-	return analyze(ctx, &Plan{a: a}, budget)
+	return analyze(ctx, &Plan{}, a, budget)
 }
 
 // AnalyzeGrounded is Analyze for a graph's Laplacian whose last node is held at
 // zero. The diagonal is not read: each pivot is the sum of the entries beside
 // it. Nothing cancels then, so the factor is accurate however weak an edge is.
 func AnalyzeGrounded(ctx context.Context, laplacian *sparse.CSR[float64], budget Budget) (*Plan, error) {
-	return analyze(ctx, &Plan{a: laplacian, grounded: true}, budget)
+	return analyze(ctx, &Plan{grounded: true}, laplacian, budget)
 }
 
-func analyze(ctx context.Context, p *Plan, budget Budget) (*Plan, error) {
+func analyze(ctx context.Context, p *Plan, a *sparse.CSR[float64], budget Budget) (*Plan, error) {
 	const bytesPerRow = 140
-	scratch := 8*float64(poolSize(p.a)) + bytesPerRow*float64(p.a.Rows)
-	if poolSize(p.a) > math.MaxInt32/2 || scratch > budget.Bytes {
+	scratch := 8*float64(poolSize(a)) + bytesPerRow*float64(a.Rows)
+	if poolSize(a) > math.MaxInt32/2 || scratch > budget.Bytes {
 		return nil, ErrOverBudget
 	}
 	release, err := memory.Reserve(ctx, scratch, "ordering a sparse factor", "use a smaller graph")
@@ -61,12 +60,12 @@ func analyze(ctx context.Context, p *Plan, budget Budget) (*Plan, error) {
 		return nil, err
 	}
 	defer release()
-	o := newOrdering(p.a, p.grounded)
+	o := newOrdering(a, p.grounded)
 	if err := o.run(ctx, budget); err != nil {
 		return nil, err
 	}
 	frontAt := p.arrange(o)
-	if err := p.findRows(frontAt, budget); err != nil {
+	if err := p.findRows(a, frontAt, budget); err != nil {
 		return nil, err
 	}
 	p.divide()
@@ -171,9 +170,9 @@ func (p *Plan) postorder(steps []step, parents []int32, merged []bool) []int32 {
 }
 
 // findRows lists the places that each front spans, in ascending order.
-func (p *Plan) findRows(frontAt []int32, budget Budget) error {
+func (p *Plan) findRows(a *sparse.CSR[float64], frontAt []int32, budget Budget) error {
 	limit := int(min(budget.Bytes/12, math.MaxInt32/2))
-	if !p.climb(frontAt, limit, false) {
+	if !p.climb(a, frontAt, limit, false) {
 		return ErrOverBudget
 	}
 	rows := int32(0)
@@ -188,7 +187,7 @@ func (p *Plan) findRows(frontAt []int32, budget Budget) error {
 		return ErrOverBudget
 	}
 	p.rows, p.spans = memory.Make[int32](int(rows)), make([][2]int32, len(frontAt))
-	p.climb(frontAt, limit, true)
+	p.climb(a, frontAt, limit, true)
 	for _, f := range p.fronts {
 		for j := range f.pivots {
 			p.rows[f.rows+j] = f.first + j
@@ -200,11 +199,11 @@ func (p *Plan) findRows(frontAt []int32, budget Budget) error {
 
 // climb adds each place to the reach of every front between its earlier
 // neighbours and its own front. It reports false after limit additions.
-func (p *Plan) climb(frontAt []int32, limit int, record bool) bool {
+func (p *Plan) climb(a *sparse.CSR[float64], frontAt []int32, limit int, record bool) bool {
 	seen := slices.Repeat([]int32{none}, len(p.fronts))
 	for at, i := range p.order {
 		own := frontAt[at]
-		for _, j := range p.a.Col[p.a.Ptr[i]:p.a.Ptr[i+1]] {
+		for _, j := range a.Col[a.Ptr[i]:a.Ptr[i+1]] {
 			for k := frontAt[p.place[j]]; k < own && seen[k] != i; k = p.fronts[k].parent {
 				f := &p.fronts[k]
 				if record {

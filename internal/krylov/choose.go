@@ -55,22 +55,41 @@ func (s *search) planFactor(ctx context.Context, o outlook) error {
 	if s.plan != nil || s.factorFailed || seconds < 4*s.refused || seconds < cholesky.LeastSeconds(s.Matrix.N, s.Matrix.Entries(), solves) {
 		return nil
 	}
-	room := s.spare(s.leastCapacity()) - float64(s.Matrix.Bytes())
+	room := s.spare(s.leastCapacity())
 	if s.refused = seconds; room <= 0 {
 		return nil
 	}
-	release, err := reserve(ctx, float64(s.Matrix.Bytes()))
-	if err != nil {
+	if err := s.unslice(ctx); err != nil {
 		return err
 	}
-	plan, err := cholesky.Analyze(ctx, s.Matrix.Unsliced(s.team), cholesky.Budget{Bytes: room, Seconds: seconds, Solves: solves})
-	if release(); errors.Is(err, cholesky.ErrOverBudget) {
+	plan, err := cholesky.Analyze(ctx, s.rows, cholesky.Budget{Bytes: room, Seconds: seconds, Solves: solves})
+	if errors.Is(err, cholesky.ErrOverBudget) {
+		s.dropRows()
 		return nil
 	} else if err != nil {
 		return err
 	}
-	s.plan, s.factorBytes = plan, plan.Bytes(s.team.Size())+float64(s.Matrix.Bytes())
+	s.plan, s.factorBytes = plan, plan.Bytes(s.team.Size())
 	return nil
+}
+
+// unslice makes the rows that the factorisation reads.
+func (s *search) unslice(ctx context.Context) (err error) {
+	if s.rows != nil {
+		return nil
+	}
+	if s.releaseRows, err = reserve(ctx, float64(s.Matrix.Bytes())); err == nil {
+		s.rows = s.Matrix.Unsliced(s.team)
+	}
+	return err
+}
+
+func (s *search) dropRows() {
+	if s.rows != nil {
+		s.rows = nil
+		s.releaseRows()
+		s.store.collect()
+	}
 }
 
 // safeShift lies below all of M's eigenvalues, by enough that equal ones get equal gains.
@@ -110,7 +129,7 @@ func (s *search) invert(ctx context.Context, o outlook) (*inverse, error) {
 		below++
 	}
 	for shift := s.bestShift(o); ; shift = max(s.safeShift(), o.first-8*(o.first-shift)) {
-		factor, err := s.plan.Factorize(ctx, s.team, s.sign, -shift)
+		factor, err := s.plan.Factorize(ctx, s.team, s.rows, s.sign, -shift)
 		if err == nil && factor.NegativePivots() <= below {
 			return &inverse{s.plan, factor, shift, s.bestPower(o)}, nil
 		}
@@ -138,9 +157,14 @@ func (s *search) choose(ctx context.Context, o outlook) error {
 		return nil
 	}
 	s.dropFactor()
-	if err := s.store.book(ctx, s.bytesFor(s.leastCapacity())); err != nil {
+	s.store.shed()
+	if err := s.store.book(ctx, s.factorBytes+float64(len(s.locked))*s.store.panelBytes()); err != nil {
 		return err
 	}
+	if err := s.unslice(ctx); err != nil {
+		return err
+	}
+	defer s.dropRows()
 	v, err := s.invert(ctx, o)
 	if err == nil {
 		s.transform = v

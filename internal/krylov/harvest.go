@@ -49,7 +49,7 @@ func (s *search) retreat() error {
 	switch {
 	case s.plan != nil:
 		s.dropFactor()
-		s.plan, s.factorFailed = nil, true
+		s.plan, s.factorBytes, s.factorFailed = nil, 0, true
 	case s.far < s.floor+s.Upper:
 		s.far = s.floor + s.Upper
 	default:

@@ -48,6 +48,7 @@ func Solve(ctx context.Context, team par.Team, p Problem, count int, largest boo
 	}
 	defer s.store.close()
 	defer s.dropFactor()
+	defer s.dropRows()
 	if err := s.run(ctx); err != nil {
 		return Pairs{}, err
 	}
@@ -55,6 +56,12 @@ func Solve(ctx context.Context, team par.Team, p Problem, count int, largest boo
 }
 
 func (s *search) result(ctx context.Context) (Pairs, error) {
+	s.dropFactor()
+	s.plan = nil
+	s.store.shed()
+	if err := s.store.book(ctx, float64(len(s.locked))*s.store.panelBytes()); err != nil {
+		return Pairs{}, err
+	}
 	values, columns := s.values, s.columns
 	if s.sign < 0 {
 		dense.Scale(-1, values, values)

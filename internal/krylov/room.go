@@ -28,17 +28,16 @@ func (s *search) capacity() int {
 
 // bytesFor is what a stage with a basis of that many panels books.
 func (s *search) bytesFor(capacity int) float64 {
-	const projectedCopies = 3
-	order := float64((capacity + s.block) * width)
-	return s.factorBytes + float64(len(s.locked)+capacity+s.block+1)*s.store.panelBytes() + 8*projectedCopies*order*order
+	const projectedCopies = 4
+	order := (capacity + s.block) * width
+	projected := 8*projectedCopies*float64(order)*float64(order) + eigen.Bytes(order) + eigen.ScratchBytes(s.team, order, order)
+	return s.factorBytes + float64(max(len(s.locked), 1)+capacity+s.block+1)*s.store.panelBytes() + projected
 }
 
-// spare is the memory that such a stage leaves, after the projected problem, the
-// result, the matrix and a graph of its size.
+// spare is the memory that such a stage leaves, after the matrix and a graph of
+// its size. The result takes the place of the basis.
 func (s *search) spare(capacity int) float64 {
-	order := capacity * width
-	others := eigen.Bytes(order) + eigen.ScratchBytes(s.team, order, order) + 8*float64(s.Matrix.N)*float64(s.count+1) + 2*float64(s.Matrix.Bytes())
-	return s.limit*memoryShare - s.bytesFor(capacity) - others
+	return s.limit*memoryShare - s.bytesFor(capacity) - 2*float64(s.Matrix.Bytes())
 }
 
 // makeRoom books a basis of that many panels.
@@ -46,5 +45,5 @@ func (s *search) makeRoom(ctx context.Context, capacity int) error {
 	if len(s.values)+(capacity+s.block+2)*width > s.Matrix.N/2 {
 		return ErrTooMany
 	}
-	return s.store.book(ctx, s.bytesFor(capacity))
+	return s.store.book(ctx, max(s.store.booked(), s.bytesFor(capacity)))
 }

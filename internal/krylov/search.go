@@ -8,6 +8,7 @@ import (
 	"github.com/eigenserve/eigenserve/internal/fault"
 	"github.com/eigenserve/eigenserve/internal/memory"
 	"github.com/eigenserve/eigenserve/internal/par"
+	"github.com/eigenserve/eigenserve/internal/sparse"
 )
 
 // A search finds the lowest eigenpairs of M = sign·Matrix, in stages. Each
@@ -31,6 +32,8 @@ type search struct {
 	outlook      outlook
 	transform    transform
 	plan         *cholesky.Plan
+	rows         *sparse.CSR[float64] // the matrix, while it is ordered and factorised
+	releaseRows  func()
 	factorBytes  float64
 	refused      float64 // seconds in which no factor could be had
 	factorFailed bool
@@ -62,6 +65,7 @@ func (s *search) run(ctx context.Context) (err error) {
 	if err := s.makeRoom(ctx, s.leastCapacity()); err != nil {
 		return err
 	}
+	s.store.collect()
 	if s.outlook, err = s.survey(ctx); err != nil {
 		return err
 	}

@@ -2,6 +2,9 @@ package krylov
 
 import (
 	"context"
+	"runtime"
+	"runtime/debug"
+	"slices"
 
 	"github.com/eigenserve/eigenserve/internal/memory"
 )
@@ -10,22 +13,41 @@ import (
 type store struct {
 	rows      int
 	all, free []panel
-	booked    float64
-	releases  []func()
+	bookings  []booking
+}
+
+type booking struct {
+	total   float64 // with all earlier ones
+	release func()
 }
 
 func (s *store) panelBytes() float64 { return 9 * width * float64(s.rows) } // Borrow rounds up by an eighth.
 
-// book raises the reservation to cover that many bytes.
+func (s *store) booked() float64 {
+	if len(s.bookings) == 0 {
+		return 0
+	}
+	return s.bookings[len(s.bookings)-1].total
+}
+
+// book raises or lowers the reservation to that many bytes.
 func (s *store) book(ctx context.Context, bytes float64) error {
-	if bytes <= s.booked {
+	s.unbook(bytes)
+	if bytes == s.booked() {
 		return nil
 	}
-	release, err := reserve(ctx, bytes-s.booked)
+	release, err := reserve(ctx, bytes-s.booked())
 	if err == nil {
-		s.booked, s.releases = bytes, append(s.releases, release)
+		s.bookings = append(s.bookings, booking{bytes, release})
 	}
 	return err
+}
+
+func (s *store) unbook(most float64) {
+	for last := len(s.bookings) - 1; s.booked() > most; last-- {
+		s.bookings[last].release()
+		s.bookings = s.bookings[:last]
+	}
 }
 
 func reserve(ctx context.Context, bytes float64) (release func(), err error) {
@@ -45,11 +67,29 @@ func (s *store) take() panel {
 
 func (s *store) give(panels ...panel) { s.free = append(s.free, panels...) }
 
+// shed lets go of the free panels.
+func (s *store) shed() {
+	for _, p := range s.free {
+		s.all = slices.DeleteFunc(s.all, func(q panel) bool { return &q[0] == &p[0] })
+		memory.Return(p)
+	}
+	s.free = nil
+	s.collect()
+}
+
+// collect frees what the last phase of a large search left. The next needs
+// buffers of other sizes, and the collector would let both pile up.
+func (s *store) collect() {
+	const large = 32 << 20
+	if s.panelBytes() >= large {
+		runtime.GC() // Pooled buffers outlive one collection.
+		debug.FreeOSMemory()
+	}
+}
+
 func (s *store) close() {
 	for _, p := range s.all {
 		memory.Return(p)
 	}
-	for _, release := range s.releases {
-		release()
-	}
+	s.unbook(0)
 }

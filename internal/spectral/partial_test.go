@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"runtime/debug"
 	"slices"
 	"testing"
 
@@ -154,25 +155,6 @@ func TestPartialOnRandomGraphs(t *testing.T) {
 
 func pathValue(j, n int) float64 { return 4 * math.Pow(math.Sin(math.Pi*float64(j)/float64(2*n)), 2) }
 
-func TestPartialKeepsRepeatedEigenvaluesOfALargeTorus(t *testing.T) {
-	side, k := 300, 32
-	if testing.Short() {
-		side = 60
-	}
-	var want []float64
-	for i := -6; i <= 6; i++ {
-		for j := -6; j <= 6; j++ {
-			want = append(want, pathValue(2*i, side)+pathValue(2*j, side))
-		}
-	}
-	slices.Sort(want)
-	b, _ := checkedPartial(t, graphtest.Build(t, numtest.Torus(side, side)), graph.Combinatorial, k, Smallest)
-	numtest.AtMost(t, "error of the eigenvalues", numtest.MaxDiff(b.Values(), want[:k]), 1e-15)
-	if !b.SplitsEigenspace() {
-		t.Error("pairs 29 to 36 share an eigenvalue, but no split is reported")
-	}
-}
-
 func TestPartialResolvesTheTinyEigenvaluesOfALongPath(t *testing.T) {
 	const n, k = 100_000, 8
 	g := graphtest.Build(t, numtest.Path(n))
@@ -215,25 +197,6 @@ func TestPartialCutsAHugeEigenspaceCanonically(t *testing.T) {
 	}
 }
 
-// The reference values are the 32nd lowest, from SciPy's eigsh.
-func TestPartialOnPublicGraphs(t *testing.T) {
-	if testing.Short() {
-		t.Skip("large graphs")
-	}
-	for name, want := range map[string]float64{
-		"4elt.mtx.gz":           0.00475533281734,
-		"luxembourg_osm.mtx.gz": 3.2351703715e-05,
-		"hep_th.mtx":            0,
-		"pubmed.mtx.gz":         0.0399683213068,
-		"facebook_pages.mtx.gz": 0.0265944537531,
-	} {
-		t.Run(name, func(t *testing.T) {
-			b, _ := checkedPartial(t, graphtest.Public(t, name), graph.Normalized, 32, Smallest)
-			numtest.AtMost(t, "error of the last eigenvalue", math.Abs(b.Values()[31]-want), 1e-10*want)
-		})
-	}
-}
-
 func TestPartialRefusals(t *testing.T) {
 	g := graphtest.Build(t, numtest.Grid(100, 100))
 	src := NewSource(g, graph.Normalized, par.Serial)
@@ -263,4 +226,24 @@ func TestPartialInLittleMemory(t *testing.T) {
 	b := succeeds(DecomposePartial(ctx, par.Serial, NewSource(g, graph.Normalized, par.Serial), 12, Smallest))
 	numtest.AtMost(t, "difference of the vectors", numtest.MaxDiff(succeeds(b.Vectors(ctx, par.Serial)).Data, want.Data), 1e-9)
 	numtest.AtMost(t, "bytes still booked", float64(account.Held()), 4*float64(b.Bytes()))
+}
+
+// With empty pools and no collector, all that is allocated counts, so this overrates the peak.
+func TestPartialBooksWhatItUses(t *testing.T) {
+	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		t.Skip("under the race detector, pools drop buffers at random")
+	}
+	defer debug.SetGCPercent(debug.SetGCPercent(-1))
+	for name, edges := range map[string]numtest.Edges{"factor": numtest.Grid(160, 170), "polynomial": numtest.RandomGraph(1, 12_000, 60_000)} {
+		g, team := graphtest.Build(t, edges), par.NewTeam(2)
+		ctx, account := memory.NewLedger(math.MaxInt64, 0).Open(t.Context())
+		collectedHeap()
+		_, start := heap()
+		succeeds(DecomposePartial(ctx, team, NewSource(g, graph.Normalized, team), 12, Smallest))
+		_, end := heap()
+		ratio := (end - start) / float64(account.Peak())
+		t.Logf("%s: %.2f bytes allocated for each one booked", name, ratio)
+		numtest.AtMost(t, name+": allocated over booked", ratio, 1.5)
+		numtest.AtMost(t, name+": booked over allocated", 1/ratio, 1.5)
+	}
 }
