@@ -95,6 +95,12 @@ func (t *table) columnsByPosition() error {
 	if t.weight != "" || len(rest) == 0 {
 		return nil
 	}
+	for _, row := range t.headings {
+		if ends, found := t.namedEnds(row); found && min(ends[0], ends[1]) > t.lead && !is(row.cell(ends[0]), "from") {
+			return invalid("source", "line %d names the ends, but has %d cells where the edges have %d; "+
+				"quote names that hold spaces, or set source, target and weight to the columns' numbers", row.line, len(row.cells), t.width)
+		}
+	}
 	first := t.rows[0]
 	if len(rest) > 1 && !t.konect {
 		return invalid("weight", "line %d has %d columns and there is no header; set weight to a column's number or to none, "+

@@ -111,7 +111,7 @@ func (s *records) trim() {
 		s.cells = s.cells[:len(s.cells)-1]
 	}
 	for j := 2; s.delimiter == ' ' && j < len(s.cells); j++ {
-		if byteAt(s.cells[j], 0) == '#' && (len(s.cells[j]) == 1 || j == 2) {
+		if byteAt(s.cells[j], 0) == '#' && (len(s.cells[j]) == 1 || len(s.cells) == 3) {
 			s.cells, s.written = s.cells[:j], j
 		}
 	}
