@@ -56,6 +56,20 @@ def read(extension: str, edges: int, weighted: bool, context: Context) -> Row:
     return upload(context, peer, 2 if extension == "mtx" else 1, graph=wire.File(f"graph.{extension}", data))
 
 
+def read_named(data: bytes) -> graphs.Sparse:
+    import pandas as pd
+
+    table = pd.read_csv(io.BytesIO(data), dtype=object, na_filter=False)
+    rows, names = pd.factorize(table.to_numpy().ravel("F"))
+    return scipy.sparse.csr_array((np.ones(len(table)), tuple(rows.reshape(2, -1))), (len(names), len(names)))
+
+
+def named(edges: int, context: Context) -> Row:
+    lines = matrix_market(context, edges, False).split(b"\n", 3)[3]
+    data = b"source,target" + (b"\n" + lines.rstrip()).replace(b"\n", b"\nuser").replace(b" ", b",user")
+    return upload(context, fastest({"pandas": partial(read_named, data)}), 1, graph=wire.File("graph.csv", data))
+
+
 def points(count: int, dimension: int, context: Context) -> Row:
     from sklearn.neighbors import NearestNeighbors
 
@@ -75,5 +89,6 @@ def cases() -> Cases:
     for size, edges in [("50k", 50_000), ("5M", 5_000_000)]:
         for extension, weighted in [("txt", False), ("csv", True), ("mtx", False), ("mtx", True)]:
             yield f"read {extension} {size} {'weighted ' * weighted}edges", partial(read, extension, edges, weighted)
+        yield f"read csv {size} named edges", partial(named, edges)
     for count, dimension in [(100_000, 3), (10_000, 64)]:
         yield f"read {count // 1000}k points in {dimension}-D", partial(points, count, dimension)

@@ -19,6 +19,8 @@ type Names struct {
 	text  []byte
 	ends  []uint32
 	slots []uint64 // open addressing, at most half full: 32 bits of the hash, then the number + 1
+
+	warmed byte // keeps the loads of Warm from being optimised away
 }
 
 var nameSeed = maphash.MakeSeed()
@@ -74,6 +76,38 @@ func (s *Names) Add(name []byte) (i int, added bool) {
 	}
 	return int(uint32(*slot)) - 1, added
 }
+
+// Warm reads what Add will read for some names. Its loads do not wait for one
+// another, so their cache misses overlap, where those of Add come one by one.
+func (s *Names) Warm(names [][]byte) {
+	if len(s.ends) < 1<<14 {
+		return
+	}
+	var room [WarmBatch]uint64
+	found, mask := room[:len(names)], uint64(len(s.slots)-1)
+	for i, name := range names {
+		found[i] = maphash.Bytes(nameSeed, name) >> 32
+	}
+	for _, hash := range found {
+		s.warmed += byte(s.slots[hash&mask])
+	}
+	for i, hash := range found {
+		at := hash
+		for s.slots[at&mask] != 0 && s.slots[at&mask]>>32 != hash {
+			at++
+		}
+		found[i] = s.slots[at&mask]
+	}
+	for i, slot := range found {
+		found[i] = uint64(s.ends[max(uint32(slot), 2)-2])
+	}
+	for _, start := range found {
+		s.warmed += s.text[min(int(start), len(s.text)-1)]
+	}
+}
+
+// WarmBatch is the most names that Warm takes.
+const WarmBatch = 128
 
 // slot returns the slot that holds name, or the empty one where it belongs.
 func (s *Names) slot(name []byte, hash uint64) *uint64 {

@@ -30,7 +30,6 @@ type table struct {
 	textIDs, floatIDs bool
 	konect, bipartite bool
 	strays            strays
-	scratch           [32]byte
 }
 
 func (r *reader) readDelimited(text []byte) (*graph.Graph, error) {

@@ -183,7 +183,7 @@ func (t *table) findIDs() error {
 			if string(cell) == "--" || string(cell) == "->" {
 				return invalid("", "line %d has %s between its nodes; write each edge as two ids and perhaps a weight", row.line, cell)
 			}
-			if _, whole := wholeFloat(nil, cell); !whole && len(cell) > 0 && !isDigits(bytes.TrimPrefix(cell, []byte("-"))) {
+			if _, whole := wholeFloat(cell); !whole && len(cell) > 0 && !isDigits(bytes.TrimPrefix(cell, []byte("-"))) {
 				t.textIDs, t.floatIDs = true, false
 				if isNumber(cell) {
 					fractions++
@@ -201,16 +201,16 @@ func (t *table) findIDs() error {
 // trusted reports whether the options vouch for odd ids.
 func (t *table) trusted() bool { return t.format != "" || t.nodes != nil || t.source != "" }
 
-// wholeFloat appends the integer that a cell such as 7.0 or 7.000e+00 spells in full.
-func wholeFloat(dst, cell []byte) (id []byte, ok bool) {
+// wholeFloat returns the integer that a cell such as 7.0 or 7.000e+00 spells in full.
+func wholeFloat(cell []byte) (id []byte, ok bool) {
 	mark := bytes.IndexAny(cell, ".,")
 	if mark < 1 || mark == len(cell)-1 {
 		return nil, false
 	}
 	if fraction := cell[mark+1:]; len(bytes.Trim(fraction, "0")) == 0 {
-		return append(dst, cell[:mark]...), isDigits(bytes.TrimPrefix(cell[:mark], []byte("-"))) && (cell[mark] == '.' || len(fraction) != 3)
+		return cell[:mark], isDigits(bytes.TrimPrefix(cell[:mark], []byte("-"))) && (cell[mark] == '.' || len(fraction) != 3)
 	}
 	v, isFloat := tensorio.ParseFloat(cell)
-	id, ok = appendWhole(dst, v)
+	id, ok = appendWhole(nil, v)
 	return id, ok && isFloat && len(id) < bytes.IndexAny(cell, "eE") // A spreadsheet's 1.23E+11 has lost digits.
 }

@@ -56,7 +56,8 @@ func (t *table) readRows(l *edgeList, chunk tensorio.Chunk) error {
 			return err
 		}
 	}
-	return scan.err
+	l.flush()
+	return cmp.Or(scan.err, l.err)
 }
 
 // isNotEdge passes comments, and the header where files were joined. It spares ids such as #topic.
@@ -101,23 +102,22 @@ func (t *table) readRow(l *edgeList, row *record) error {
 	if !t.fits(row) {
 		return t.ragged(row)
 	}
-	var ends [2]int32
-	room := t.scratch[:]
+	var ids [2][]byte
 	for side, j := range t.ends {
 		id := row.cell(j)
 		if len(id) == 0 {
 			return invalid("", "line %d (%s) has no %s; give the edge both ends, or remove the row", row.line, row.list(), [...]string{"source", "target"}[side])
 		}
 		if t.bipartite {
-			id = append(append(room[:0], [...]string{"left:", "right:"}[side]...), id...)
+			id = append([]byte([...]string{"left:", "right:"}[side]), id...)
 		} else if t.floatIDs && !isDigits(id) {
-			if whole, ok := wholeFloat(room[:0], id); ok {
+			if whole, ok := wholeFloat(id); ok {
 				id = whole
 			}
 		}
-		if ends[side] = l.end(id); ends[side] < 0 && t.strays.line != row.line && t.strays.count <= mostStrays {
+		if ids[side] = id; t.strays.count <= mostStrays && t.strays.line != row.line {
 			if _, isInteger := graph.ParseInteger(id); !isInteger {
-				t.strays = strays{t.strays.count + 1, row.line, row.cell(j)}
+				t.strays = strays{t.strays.count + 1, row.line, id}
 			}
 		}
 	}
@@ -126,15 +126,13 @@ func (t *table) readRow(l *edgeList, row *record) error {
 		weight, ok = t.decimals.Parse(row.cell(t.weightAt))
 	}
 	switch {
-	case l.err != nil:
-		return l.err
 	case !ok:
 		return invalid("", "line %d has %s as its weight (%s), where a finite number in the file's notation is needed; "+
 			"correct it, or set weight to another column or to none", row.line, fault.Quote(row.cell(t.weightAt)), t.result.Weight)
 	case weight < 0:
-		return onLine(row.line, graph.WeightError(l.describe(ends[0]), l.describe(ends[1]), weight))
+		return onLine(row.line, graph.WeightError(describeID(ids[0]), describeID(ids[1]), weight))
 	}
-	l.add(ends[0], ends[1], weight)
+	l.addLater(ids[0], ids[1], weight)
 	return nil
 }
 

@@ -2,6 +2,7 @@ package graphio
 
 import (
 	"fmt"
+	"reflect"
 	"strings"
 	"testing"
 
@@ -139,6 +140,21 @@ var csvCases = named("edges.csv", []testCase{
 func TestEdgeLists(t *testing.T) { checkCases(t, edgeListCases) }
 
 func TestCSV(t *testing.T) { checkCases(t, csvCases) }
+
+func TestManyNamesAreSortedAndJoinedRightly(t *testing.T) {
+	const n = 30_000
+	var named, numbered strings.Builder
+	for i := range 3 * n {
+		from, to := i*7919%n, (i*7919+1+i/n)%n
+		fmt.Fprintf(&named, "user%07d_%05d user%07d_%05d\n", from/100, from, to/100, to)
+		fmt.Fprintf(&numbered, "%d %d\n", from, to)
+	}
+	got, err := read(t, "-", named.String(), "")
+	want, _ := read(t, "-", numbered.String(), "")
+	if err != nil || !reflect.DeepEqual(got.Graph.Adjacency(), want.Graph.Adjacency()) || got.Graph.Nodes().Text(123) != "user0000001_00123" {
+		t.Errorf("got %+v, %v; want the graph that the numbers give", got, err)
+	}
+}
 
 // Long files are read in chunks, each fast as far as its lines are plain.
 func TestLongFilesLoseNoEdgeBetweenChunks(t *testing.T) {

@@ -24,6 +24,7 @@ type edgeList struct {
 	room     int
 	release  func()
 	directed bool
+	pending  [][]byte // the ids of the last edges, until flush
 
 	weightRank int   // of the attribute that is the weight so far
 	weightErr  error // counts only if that attribute stays the weight
@@ -99,6 +100,25 @@ func (l *edgeList) add(from, to int32, weight float64) {
 	if l.weights != nil {
 		l.weights = append(l.weights, weight)
 	}
+}
+
+// addLater is add for ids, whose bytes must last until flush. It looks them up
+// in batches, which is several times faster once the names outgrow the cache.
+func (l *edgeList) addLater(from, to []byte, weight float64) {
+	l.add(0, 0, weight)
+	if l.pending = append(l.pending, from, to); len(l.pending) == graph.WarmBatch {
+		l.flush()
+	}
+}
+
+func (l *edgeList) flush() {
+	if l.names != nil {
+		l.names.Warm(l.pending)
+	}
+	for i, p := 0, len(l.from)-len(l.pending)/2; i < len(l.pending) && l.err == nil; i, p = i+2, p+1 {
+		l.from[p], l.to[p] = l.end(l.pending[i]), l.end(l.pending[i+1])
+	}
+	l.pending = l.pending[:0]
 }
 
 func (l *edgeList) startWeights() {

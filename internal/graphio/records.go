@@ -52,7 +52,8 @@ type records struct {
 	text      []byte
 	delimiter byte
 	following place
-	booked    int // cells
+	scanner   *tensorio.Scanner // at following, or nil
+	booked    int               // cells
 	err       error
 }
 
@@ -66,11 +67,13 @@ func (s *records) next() bool {
 	for s.following.at < len(s.text) && s.err == nil {
 		s.place = s.following
 		s.marked = isMark(byteAt(s.text, skipBlanks(s.text, s.at)))
-		rest := s.text[s.at:]
+		scanner := s.scanner
 		if s.marked {
-			rest = rest[:lineEnd(rest, 0)]
+			scanner, s.scanner = tensorio.NewScanner(s.text[s.at:lineEnd(s.text, s.at)], s.delimiter, s.line), nil
+		} else if scanner == nil {
+			scanner = tensorio.NewScanner(s.text[s.at:], s.delimiter, s.line)
+			s.scanner = scanner
 		}
-		scanner := tensorio.NewScanner(rest, s.delimiter, s.line)
 		scanner.Cells = s.cells[:0]
 		if !scanner.Next() && !s.marked {
 			s.err = scanner.Err()

@@ -192,8 +192,11 @@ func (l *edgeList) sortNames() (*graph.Nodes, error) {
 		items[i].number = int32(i)
 		items[i].key, integers = graph.ParseInteger(names.At(i))
 	}
-	for i := 0; i < n && !integers; i++ {
-		items[i] = item{prefixKey(names.At(i)), int32(i)}
+	if !integers {
+		shared := sharedPrefix(names)
+		for i := range items {
+			items[i] = item{prefixKey(names.At(i)[shared:]), int32(i)}
+		}
 	}
 	slices.SortFunc(items, func(a, b item) int {
 		if a.key != b.key {
@@ -218,6 +221,19 @@ func (l *edgeList) sortNames() (*graph.Nodes, error) {
 		sorted.Add(names.At(int(item.number)))
 	}
 	return graph.NamedNodes(sorted)
+}
+
+// sharedPrefix is the number of bytes with which all names start alike.
+func sharedPrefix(names *graph.Names) int {
+	prefix := names.At(0)
+	for i := range names.Len() {
+		name, same := names.At(i), 0
+		for same < min(len(name), len(prefix)) && name[same] == prefix[same] {
+			same++
+		}
+		prefix = prefix[:same]
+	}
+	return len(prefix)
 }
 
 // prefixKey orders names as their first seven bytes do.
