@@ -133,7 +133,7 @@ func startCluster(t *testing.T) *cluster {
 }
 
 func (c *cluster) startReplica(address string) *servertest.Process {
-	return startOnS3(c.t, c.s3.EndpointURL().String(), "--listen", address, "--workers", "2", "--memory", "16GiB")
+	return startOnS3(c.t, c.s3.EndpointURL().String(), "--listen", address)
 }
 
 // replace starts a replica at the address of one that has exited.

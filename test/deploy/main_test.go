@@ -26,7 +26,13 @@ import (
 	"github.com/eigenserve/eigenserve/test/servertest"
 )
 
-func TestMain(m *testing.M) { servertest.Main(m) }
+// The servers have the same size on every machine, so that a costly solve is costly there too.
+func TestMain(m *testing.M) {
+	if err := errors.Join(os.Setenv("EIGENSERVE_WORKERS", "2"), os.Setenv("EIGENSERVE_MEMORY", "6GiB")); err != nil {
+		panic(err)
+	}
+	servertest.Main(m)
+}
 
 func must(t testing.TB, err error) {
 	t.Helper()

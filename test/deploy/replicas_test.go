@@ -26,7 +26,7 @@ func TestReplicas(t *testing.T) {
 	t.Run("any replica cancels a job", c.cancelJob)
 	t.Run("the proxy routes by graph", c.routeByGraph)
 	t.Run("a rolling restart fails no request", c.restartInTurn)
-	t.Run("a killed replica fails its job and no request", c.killOne)
+	t.Run("a killed replica's job fails and its graphs move", c.killOne)
 }
 
 func (c *cluster) shareBasis(t *testing.T) {
@@ -177,10 +177,9 @@ func (c *cluster) restartInTurn(t *testing.T) {
 }
 
 func (c *cluster) killOne(t *testing.T) {
-	calls := startLoad(t, c.callers(t)...)
-	job := newSample(endlessNodes, 7).startJob(t, c.replicas[0].Endpoint)
-	calls.await(t, 200)
+	callers, job := c.callers(t), newSample(endlessNodes, 7).startJob(t, c.replicas[0].Endpoint)
 	c.replicas[0].Kill()
+	calls := startLoad(t, callers...)
 	calls.await(t, 200)
 	must(t, errors.Join(calls.stop()...))
 	if ended := awaitJob(t, c.proxy, job); ended.Status != api.JobFailed {

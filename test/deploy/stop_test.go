@@ -20,8 +20,8 @@ import (
 	"github.com/eigenserve/eigenserve/test/servertest"
 )
 
-// endlessNodes is a size whose solve outlasts any test.
-const endlessNodes = 12000
+// endlessNodes is a size whose solve outlasts every wait here.
+const endlessNodes = 9000
 
 // A heldRequest has been accepted by the server, which waits for its body.
 type heldRequest struct {
@@ -134,7 +134,7 @@ func stopInTime(t *testing.T, server *servertest.Process) {
 
 func TestTheGracePeriodEndsASolveAndAStalledClient(t *testing.T) {
 	store := t.TempDir()
-	server := servertest.Start(t, "--store", store, "--grace", "1s", "--workers", "1", "--memory", "16GiB")
+	server := servertest.Start(t, "--store", store, "--grace", "1s")
 	job := newSample(endlessNodes, 1).startJob(t, server.Endpoint)
 	servertest.Eventually(t, "the solve runs", func() bool { return server.Metric(t, `eigenserve_workers_busy{lane="solve"}`) > 0 })
 	hold(t, server.Endpoint, newSample(60, 2))
@@ -149,7 +149,7 @@ func TestTheGracePeriodEndsASolveAndAStalledClient(t *testing.T) {
 // A job that ends waits for the store to record it, and no cancellation reaches that wait.
 func TestTheGracePeriodEndsWorkThatCannotBeStopped(t *testing.T) {
 	s3 := startMockS3(t)
-	server := startOnS3(t, s3.URL, "--grace", "1s", "--workers", "1", "--memory", "16GiB")
+	server := startOnS3(t, s3.URL, "--grace", "1s")
 	newSample(endlessNodes, 1).startJob(t, server.Endpoint)
 	s3.answer(stall)
 	stopInTime(t, server)
