@@ -134,7 +134,8 @@ onPage("a stronger filter bends the curve and fades the noise", async (page) => 
 
 onPage("names in the user's files stay text", async (page) => {
   const [script, image] = ["<script>", "<img src=x onerror=alert(1)>"];
-  await upload(page, "#graph-file", "<b>.csv", `source,target\n${script},${image}\n${image},=1+1\n=1+1,z\n`);
+  await upload(page, "#graph-file", "<b>.csv", `source,target,weight\n${script},${image},1\n${image},=1+1,2\n=1+1,z,3\n`);
+  assert.equal(await text(page, "#graph-facts"), "4 nodes · 3 edges · 1 component · weights from “weight”");
   assert.equal(await text(page, "#graph-name"), "<b>.csv");
   await press(page, "tab", "Signal");
   await upload(page, "#signal-file", "signal.csv", `node,<i>heat</i>\nz,4\n${script},-2\n=1+1,3\n${image},1\n`);

@@ -35,10 +35,10 @@ export async function storeGraph(client, name, fields) {
 /**
  * @param {Client} client
  * @param {string} name
- * @param {{id: string, num_nodes: number, num_edges: number, components: number}} info
+ * @param {{id: string, num_nodes: number, num_edges: number, components: number, weight?: string}} info
  * @returns {Promise<Graph>}
  */
-export async function describeGraph(client, name, { id, num_nodes: size, num_edges: edgeCount, components }) {
+export async function describeGraph(client, name, { id, num_nodes: size, num_edges: edgeCount, components, weight }) {
   const summary = [counted(size, "node"), counted(edgeCount, "edge"), counted(components, "component")].join(" · ");
   if (size > mostNodes || edgeCount > mostEdges) {
     throw new Error(`The page draws up to ${counted(mostNodes, "node")} and ${counted(mostEdges, "edge")}, and this graph has ${summary}. It is stored: use the API with the id ${id}.`);
@@ -54,7 +54,8 @@ export async function describeGraph(client, name, { id, num_nodes: size, num_edg
     if (rows[entry] < cols[entry]) ends.push(rows[entry], cols[entry]);
     if (rows[entry] === cols[entry]) degrees[rows[entry]] = values[entry];
   }
-  return { id, name, summary, size, components, nodes, edges: Int32Array.from(ends), degrees, signals: [] };
+  const weights = weight ? ` · weights from “${weight}”` : "";
+  return { id, name, summary: summary + weights, size, components, nodes, edges: Int32Array.from(ends), degrees, signals: [] };
 }
 
 /**
