@@ -3,7 +3,7 @@
 import socket
 import subprocess
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -41,6 +41,7 @@ class Server:
         self.port, self.pid = port, pid
         self.connection = wire.Connection(port)
         self.send = self.connection.exchange
+        self.way: Way = as_built
 
     def upload(self, graph: object, **options: object) -> str:
         return str(self.send(wire.multipart("graphs", wire.JSON, graph=graph, **options)).fields()["id"])
@@ -50,8 +51,8 @@ class Server:
         for graph in self.send(wire.request("GET", "/v1/graphs")).fields()["graphs"]:
             self.send(wire.request("DELETE", f"/v1/graphs/{graph['id']}"))
 
-    def warm(self, message: bytes) -> Timed[wire.Reply]:
-        return measure(lambda: self.send(message))
+    def warm(self, message: wire.Call) -> Timed[wire.Reply]:
+        return self.way(self, message, lambda: None)
 
     def cold(self, graph: object, operation: str, accept: str = wire.NPY, /, **fields: object) -> Timed[wire.Reply]:
         """Times an operation on a graph that is stored, but from which nothing has been derived."""
@@ -61,7 +62,7 @@ class Server:
             self.delete_graphs()
             self.upload(graph)
 
-        timed = measure(lambda: self.send(message), upload_anew)
+        timed = self.way(self, message, upload_anew)
         if timed.result.fields().get("cache", "miss") != "miss":
             raise RuntimeError("a cold request was served from the cache")
         return timed
@@ -70,6 +71,14 @@ class Server:
         """The most memory that the process has held. Linux only."""
         status = Path(f"/proc/{self.pid}/status").read_text()
         return 1024 * int(status.partition("VmHWM:")[2].split()[0])
+
+
+# A way times a call through one interface. The function prepares each run, and is not timed.
+type Way = Callable[[Server, wire.Call, Callable[[], None]], Timed[wire.Reply]]
+
+
+def as_built(server: Server, message: wire.Call, prepare: Callable[[], None]) -> Timed[wire.Reply]:
+    return measure(lambda: server.send(message), prepare)
 
 
 @contextmanager

@@ -3,50 +3,56 @@
 import shutil
 import subprocess
 import sys
+from collections.abc import Callable
 from functools import partial
 from importlib.util import find_spec
 
 import numpy as np
-import orjson
 import scipy.sparse
 
-from bench import filters, fourier, wire
-from bench.chebyshev import Recurrence
+from bench import encoding, filters, fourier, jobs, networks, pairs, wire
 from bench.context import ROOT, Cases, Context, SkipError
-from bench.server import free_port, listening
-from bench.timing import Array, Row, Timed, distance, fastest, versus
+from bench.server import Server, as_built, free_port, listening
+from bench.timing import Row, Timed, measure
+
+# A small and a large row of each operation, which the other modules time as multipart.
+ROWS = [
+    *("gft cold karate", "gft cold mesh-700", "gft cold minnesota", "gft cached mesh-2500 x16"),
+    *("igft cached mesh-2500 x1", "convolve cached mesh-2500 x4", "laplacian mesh-20k"),
+    *("spectrum vectors powerlaw-700", "spectrum vectors knn3d-1500", "pairs mesh-2k", "pairs knn3d-30k"),
+    *("filter degree-30 mesh-2k x1", "filter degree-30 road-50k x16", "filter degree-30 knn3d-30k x1"),
+    *("filter degree-30 powerlaw-50k x16", "analyze pubmed x8", "synthesize pubmed x8"),
+    *("forward gcn pubmed", "forward appnp mesh-50k", "cluster digits", "cluster planted-30k"),
+    *("interpolate mesh-2k x16", "interpolate road-50k x1", "fit mesh-50k x1", "encode laplacian 4000 molecules"),
+]
 
 
-def through_json(context: Context, operation: str, x: Array, fields: dict[str, object]) -> Timed[Array]:
-    timed = context.server.warm(wire.plain(operation, signal=x, **fields))
-    return Timed(timed.seconds, timed.result.array("coefficients" if operation == "gft" else "signal"))
+def through_json(_: Context, server: Server, message: wire.Call, prepare: Callable[[], None]) -> Timed[wire.Reply]:
+    return as_built(server, wire.plain(message.operation, **message.fields), prepare)
 
 
-def through_go(context: Context, operation: str, x: Array, fields: dict[str, object]) -> Timed[Array]:
-    """The client's own encoding and decoding count."""
-    command = [str(context.binary("goclient", "build", "./bench/goclient")), str(context.server.port), operation]
-    output = subprocess.run(command, input=wire.to_json({"signal": x, **fields}), stdout=subprocess.PIPE, check=True)
-    reply = orjson.loads(output.stdout)
-    return Timed(reply["seconds"], np.array(reply["result"]))
+def through_go(context: Context, server: Server, message: wire.Call, prepare: Callable[[], None]) -> Timed[wire.Reply]:
+    """The client's own encoding and decoding count. It makes one call for each byte that it is sent."""
+    fields = context.folder / "fields.json"
+    fields.write_bytes(wire.to_json(message.fields))
+    command = [context.binary("goclient", "build", "./bench/goclient"), str(server.port), message.operation, fields]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as client:
+        assert client.stdin and client.stdout
+        start, done = partial(client.stdin.write, b"."), partial(client.stdout.read, 1)
+        done()
+        timed = measure(lambda: (start(), done()), prepare)
+        reply, _ = client.communicate()
+    if client.returncode:
+        raise RuntimeError("the Go client failed")
+    return Timed(timed.seconds, wire.Reply(b"", [memoryview(reply)]))
 
 
-WAYS = {"json": through_json, "go-client": through_go}
-
-
-def polynomial(way: str, name: str, columns: int, context: Context) -> Row:
-    a, (coefficients, fields) = context.graph(name), filters.degree_30(context)
-    x, recurrence = context.signal(a.shape[0], columns), Recurrence(a)
-    peer = fastest({filters.PEER: lambda: recurrence.apply(coefficients, x)})
-    ours = WAYS[way](context, "filter", x, {"graph": context.server.upload(a), **fields})
-    return versus(ours, peer, distance(ours.result, peer.result), 1e-10)
-
-
-def cached_gft(way: str, name: str, context: Context) -> Row:
-    graph, u = fourier.cached_basis(context, name)
-    x = context.signal(len(u), 16)
-    peer = fastest({"NumPy, U in memory": lambda: u.T @ x})
-    ours = WAYS[way](context, "gft", x, {"graph": graph})
-    return versus(ours, peer, distance(ours.result, peer.result), 1e-11)
+def another_way(way: Callable[..., Timed[wire.Reply]], case: Callable[[Context], Row], context: Context) -> Row:
+    context.server.way = partial(way, context)
+    try:
+        return case(context)
+    finally:
+        context.server.way = as_built
 
 
 def seconds_a_request(context: Context, port: int, body: bytes) -> float:
@@ -81,9 +87,12 @@ def under_load(name: str, context: Context) -> Row:
 
 
 def cases() -> Cases:
-    for way in WAYS:
-        for name, columns in [("mesh-2k", 1), ("4elt", 16), ("knn3d-30k", 1), ("powerlaw-50k", 16)]:
-            yield f"{way} filter degree-30 {name} x{columns}", partial(polynomial, way, name, columns)
-        yield f"{way} gft cached mesh-2500 x16", partial(cached_gft, way, "mesh-2500")
+    known = {
+        name: case for group in [encoding, filters, fourier, jobs, networks, pairs] for name, case in group.cases()
+    }
+    for prefix, way in [("json", through_json), ("go-client", through_go)]:
+        for name in ROWS:
+            if way is through_go or not name.startswith(("encode", "laplacian")):  # These are JSON as they are.
+                yield f"{prefix} {name}", partial(another_way, way, known[name])
     for name in ["mesh-34", "mesh-500"]:
         yield f"wrk gft inline {name}", partial(under_load, name)

@@ -13,6 +13,7 @@ from bench.timing import Array
 
 NPY = "application/x-npy"
 JSON = "application/json"
+MAIN_ARRAYS = ["signal", "coefficients", "output", "labels", "gains", "eigenvectors", "eigenvalues"]
 BOUNDARY = b"c1f0a7d2e96b48d3b5a41f7c20e8d96a"
 
 
@@ -23,7 +24,7 @@ class File:
 
 
 def to_json(value: object) -> bytes:
-    return orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY)
+    return orjson.dumps(value, default=np.ascontiguousarray, option=orjson.OPT_SERIALIZE_NUMPY)
 
 
 def to_file(value: object) -> File | None:
@@ -43,7 +44,20 @@ def request(method: str, path: str, body: bytes = b"", content_type: str = JSON,
     return f"{head}Content-Length: {len(body)}\r\n\r\n".encode() + body
 
 
-def multipart(operation: str, accept: str = NPY, /, **fields: object) -> bytes:
+class Call(bytes):
+    """A request that remembers its operation and fields, so that they can be sent in another way."""
+
+    operation: str
+    fields: dict[str, object]
+
+
+def call(operation: str, fields: dict[str, object], body: bytes, content_type: str, accept: str) -> Call:
+    message = Call(request("POST", f"/v1/{operation}", body, content_type, accept))
+    message.operation, message.fields = operation, fields
+    return message
+
+
+def multipart(operation: str, accept: str = NPY, /, **fields: object) -> Call:
     pieces: list[bytes] = []
     for name, value in fields.items():
         disposition = f'\r\nContent-Disposition: form-data; name="{name}"'
@@ -53,12 +67,12 @@ def multipart(operation: str, accept: str = NPY, /, **fields: object) -> bytes:
             data = value.encode() if isinstance(value, str) else to_json(value)
         pieces += [b"--", BOUNDARY, disposition.encode(), b"\r\n\r\n", data, b"\r\n"]
     body = b"".join([*pieces, b"--", BOUNDARY, b"--\r\n"])
-    return request("POST", f"/v1/{operation}", body, f"multipart/form-data; boundary={BOUNDARY.decode()}", accept)
+    return call(operation, fields, body, f"multipart/form-data; boundary={BOUNDARY.decode()}", accept)
 
 
-def plain(operation: str, **fields: object) -> bytes:
+def plain(operation: str, **fields: object) -> Call:
     """A request with JSON both ways."""
-    return request("POST", f"/v1/{operation}", to_json(fields))
+    return call(operation, fields, to_json(fields), JSON, JSON)
 
 
 @dataclass(frozen=True)
@@ -78,9 +92,11 @@ class Reply:
         members: dict[str, Any] = orjson.loads(self.header("Eigenserve-Meta") if is_array else b"".join(self.chunks))
         return members
 
-    def array(self, member: str = "signal") -> Array:
+    def array(self, member: str = "") -> Array:
+        """A member of a JSON reply, or else the main array."""
         if self.header("Content-Type") != NPY:
-            return np.array(self.fields()[member], dtype=float)
+            fields = self.fields()
+            return np.array(fields[member or next(name for name in MAIN_ARRAYS if name in fields)], dtype=float)
         array: Array = np.load(io.BytesIO(b"".join(self.chunks)))
         return array
 
