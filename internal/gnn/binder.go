@@ -73,10 +73,10 @@ func (b *binder[T]) count(field string, n, least int) int {
 	switch {
 	case n < least:
 		b.fail(field, "%d is too small; the least is %d", n, least)
-	case n > maxSteps-b.steps:
+	case n > maxSteps-b.network.steps:
 		b.check(fault.New(fault.TooLarge, field, "%d more propagation steps take the model past its limit of %d; use a lower order", n, maxSteps))
 	default:
-		b.steps += n
+		b.network.steps += n
 		return n
 	}
 	return least

@@ -82,7 +82,7 @@ func forward[T dense.Float](ctx context.Context, team par.Team, src spectral.Sou
 	if err != nil {
 		return tensorio.Array{}, err
 	}
-	if err := p.loadOperators(n.operators); err != nil {
+	if err := p.loadOperators(n); err != nil {
 		return tensorio.Array{}, err
 	}
 	if x = p.finite(n.extend(p, x)); in.Rows != nil {

@@ -19,6 +19,7 @@ type network[T dense.Float] struct {
 	outline
 	layers    []boundLayer[T]
 	operators []operatorKey
+	steps     int // the sum of the arguments that repeat a product with the graph
 }
 
 // An outline is what a network's precision does not change, and its size.
@@ -42,7 +43,6 @@ type compiler[T dense.Float] struct {
 	tensors *inventory
 	network *network[T]
 	outputs map[string]namedOutput
-	steps   int
 }
 
 type namedOutput struct {

@@ -135,6 +135,10 @@ func TestStoredLayersMatchPyGInALargeBatch(t *testing.T) {
 		}
 		near(t, "dense features", forward(t, m, src, gnn.Input{Features: table(x), Batch: batch}), want, doubleError)
 		near(t, "sparse features", forward(t, m, src, gnn.Input{Features: sparseTable(x), Batch: batch}), want, doubleError)
+		if !c.Batched && !m.Pools() { // Without a batch, the nodes are reordered.
+			near(t, "dense features as one graph", forward(t, m, src, gnn.Input{Features: table(x)}), want, doubleError)
+			near(t, "sparse features as one graph", forward(t, m, src, gnn.Input{Features: sparseTable(x)}), want, doubleError)
+		}
 	})
 }
 

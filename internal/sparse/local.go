@@ -76,6 +76,21 @@ func Localize[T dense.Float](ctx context.Context, team par.Team, a *CSR[T]) (*Lo
 	return l, context.Cause(ctx)
 }
 
+// Unordered wraps a square matrix as it is, for too few products to repay
+// Localize. Rows whose diagonal comes last round as Localize's do. The bytes
+// that it adds stay reserved.
+func Unordered[T dense.Float](ctx context.Context, team par.Team, a *CSR[T]) (*Local[T], error) {
+	if _, err := memory.Reserve(ctx, 5*float64(a.Rows), "ordering the graph", "use a smaller graph"); err != nil {
+		return nil, err
+	}
+	l := &Local[T]{N: a.Rows, Order: memory.Make[int32](a.Rows), layout: layout{ptr: a.Ptr, col: a.Col}, val: a.Val}
+	for i := range l.Order {
+		l.Order[i], l.longest = int32(i), max(l.longest, int(a.Ptr[i+1]-a.Ptr[i]))
+	}
+	l.bands = l.findBands(team, l.N)
+	return l, nil
+}
+
 func offDiagonalLengths[T dense.Float](team par.Team, a *CSR[T]) []int32 {
 	length := make([]int32, a.Rows)
 	team.For(a.Rows, 1<<13, func(_, lo, hi int) {

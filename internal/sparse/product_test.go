@@ -143,14 +143,18 @@ func TestRecurMatchesPlainSteps(t *testing.T) {
 	var locals []*sparse.Local[float64]
 	for _, e := range graphs {
 		a := e.Scaled(1 / float64(localize(t, e.Laplacian()).LongestRow())).Laplacian()
-		matrices, locals = append(matrices, a), append(locals, localize(t, a))
+		unordered, err := sparse.Unordered(t.Context(), par.Serial, a)
+		if err != nil {
+			t.Fatal(err)
+		}
+		matrices, locals = append(matrices, a, a), append(locals, localize(t, a), unordered)
 	}
 	gain := rapid.SampledFrom([]float64{0, -0.4, 0.3})
 	term := rapid.Custom(func(t *rapid.T) sparse.Term {
 		return sparse.Term{Product: 0.6, Shift: -0.7, Previous: gain.Draw(t, "previous"), Input: gain.Draw(t, "input")}
 	})
 	rapid.Check(t, func(rt *rapid.T) {
-		which, cols := rapid.IntRange(0, len(graphs)-1).Draw(rt, "graph"), rapid.IntRange(1, 35).Draw(rt, "columns")
+		which, cols := rapid.IntRange(0, len(locals)-1).Draw(rt, "graph"), rapid.IntRange(1, 35).Draw(rt, "columns")
 		r := sparse.Recurrence{Start: 0.9, Terms: rapid.SliceOfN(term, rapid.IntRange(1, 35).Draw(rt, "terms"), 40).Draw(rt, "recurrence")}
 		a, l, team := matrices[which], locals[which], par.NewTeam(rapid.IntRange(1, 5).Draw(rt, "threads"))
 		x := numtest.Random[float64](1, a.Rows, cols)

@@ -192,7 +192,7 @@ def pools(x: Tensor, index: Tensor, weight: Tensor) -> Iterator[Fields]:
     reductions = {"mean": pyg.global_mean_pool, "sum": pyg.global_add_pool, "max": pyg.global_max_pool}
     for name, reduce in reductions.items():
         conv, head = randomized(pyg.GCNConv(FEATURES, 4)), randomized(pyg.Linear(4, 2))
-        layers = [layer("gcn", conv, {}), {"type": "pool", "reduce": name}, layer("linear", head, {})]
+        layers: list[Fields] = [layer("gcn", conv, {}), {"type": "pool", "reduce": name}, layer("linear", head, {})]
         hidden = conv(x, index, weight)
         yield case(layers, head(reduce(hidden, torch.tensor(BATCH))), batched=True)
         yield case(layers, head(reduce(hidden, None)))
