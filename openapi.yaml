@@ -46,6 +46,7 @@ paths:
           description: The result.
           content:
             application/json: {schema: {$ref: "#/components/schemas/LaplacianReply"}}
+            application/x-npz: {}
         "202": {$ref: "#/components/responses/Accepted"}
         default: {$ref: "#/components/responses/Failure"}
   /v1/spectrum:

@@ -23,8 +23,11 @@ type LaplacianReply struct {
 
 // Laplacian returns the Laplacian of g.
 func (c *Client) Laplacian(ctx context.Context, g Graph, kind Laplacian) (*LaplacianReply, error) {
+	var rows, cols, values Array
 	reply := new(LaplacianReply)
-	return reply, c.post(ctx, "laplacian", g, fields{"laplacian": kind}, reply, nil)
+	err := c.post(ctx, "laplacian", g, fields{"laplacian": kind}, reply, arrays{"rows": &rows, "cols": &cols, "values": &values})
+	reply.Rows, reply.Cols, reply.Values = integers(rows), integers(cols), values.Data
+	return reply, err
 }
 
 // SpectrumRequest asks for eigenvalues.

@@ -52,7 +52,7 @@ type ClusterRequest struct {
 
 // ClusterReply has a label for each node, and a conductance for each cluster.
 type ClusterReply struct {
-	Clusters    Array `json:"labels"`
+	Clusters    []int `json:"labels"`
 	Eigenvalues Array `json:"eigenvalues"`
 	Conductance Array `json:"conductance"`
 	Labels
@@ -61,9 +61,12 @@ type ClusterReply struct {
 
 // Cluster runs spectral clustering.
 func (c *Client) Cluster(ctx context.Context, r ClusterRequest) (*ClusterReply, error) {
+	var labels Array
 	reply := new(ClusterReply)
-	return reply, c.post(ctx, "cluster", r.Graph, fields{"laplacian": r.Laplacian, "k": r.K, "seed": r.Seed},
-		reply, arrays{"labels": &reply.Clusters, "eigenvalues": &reply.Eigenvalues, "conductance": &reply.Conductance})
+	err := c.post(ctx, "cluster", r.Graph, fields{"laplacian": r.Laplacian, "k": r.K, "seed": r.Seed},
+		reply, arrays{"labels": &labels, "eigenvalues": &reply.Eigenvalues, "conductance": &reply.Conductance})
+	reply.Clusters = integers(labels)
+	return reply, err
 }
 
 // EncodeRequest asks for positional encodings of one Graph or of many Graphs.

@@ -11,8 +11,18 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/eigenserve/eigenserve/internal/memory"
 	"github.com/eigenserve/eigenserve/internal/tensorio"
 )
+
+// integers converts a list of whole numbers.
+func integers(a Array) []int {
+	whole := make([]int, len(a.Data))
+	for i, v := range a.Data {
+		whole[i] = int(v)
+	}
+	return whole
+}
 
 // arrays says where the arrays of a reply go, by name.
 type arrays map[string]*Array
@@ -44,7 +54,7 @@ func (c *Client) post(ctx context.Context, operation string, g Graph, f fields, 
 	if response.Header.Get("Content-Type") == "application/json" {
 		return json.UnmarshalRead(response.Body, reply)
 	}
-	archive := bytes.NewBuffer(make([]byte, 0, max(response.ContentLength, 0)+bytes.MinRead))
+	archive := bytes.NewBuffer(memory.Make[byte](int(max(response.ContentLength, 0)) + bytes.MinRead)[:0])
 	if _, err := archive.ReadFrom(response.Body); err != nil {
 		return err
 	}

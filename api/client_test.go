@@ -85,7 +85,9 @@ func TestRepliesHaveClosedForms(t *testing.T) {
 	near(t, "response", check(c.Response(ctx, api.ResponseRequest{Graph: edge, Bank: line, Samples: 2}))(t).Gains, api.Matrix([]float64{1}, []float64{5}), 1e-8)
 
 	points := api.Points{Points: api.Matrix([]float64{0}, []float64{9}, []float64{1}, []float64{10}), Neighbors: 1}
-	near(t, "cluster", check(c.Cluster(ctx, api.ClusterRequest{Graph: points, K: 2}))(t).Clusters, api.Vector(0, 1, 0, 1), 0)
+	if got := check(c.Cluster(ctx, api.ClusterRequest{Graph: points, K: 2}))(t).Clusters; !slices.Equal(got, []int{0, 1, 0, 1}) {
+		t.Errorf("the clusters are %v", got)
+	}
 
 	items := check(c.Encode(ctx, api.EncodeRequest{Graphs: []api.EdgeList{edge, {Edges: [][2]int{{0, 1}}, Weights: []float64{-1}}}, Kind: "random_walk", K: 2}))(t).Items
 	near(t, "encode", items[0].Encoding, api.Matrix([]float64{0, 1}, []float64{0, 1}), 1e-15)

@@ -106,10 +106,10 @@ def peak_memory(name: str, context: Context) -> Row:
 def laplacian(name: str, context: Context) -> Row:
     a = context.graph(name)
     peer = fastest({"SciPy csgraph": lambda: csgraph.laplacian(a, normed=True)})
-    ours = context.server.warm(wire.plain("laplacian", graph=context.server.upload(a)))
-    reply = ours.result.fields()
-    got = coo_array((reply["values"], (reply["rows"], reply["cols"])), shape=a.shape)
-    return versus(ours, peer, abs(got - peer.result).max(), 1e-14, note="the reply is JSON")
+    ours = context.server.warm(wire.multipart("laplacian", wire.NPZ, graph=context.server.upload(a)))
+    values, rows, cols = map(ours.result.array, ["values", "rows", "cols"])
+    got = coo_array((values, (rows.astype(int), cols.astype(int))), shape=a.shape)
+    return versus(ours, peer, abs(got - peer.result).max(), 1e-14)
 
 
 def cases() -> Cases:

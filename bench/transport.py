@@ -92,7 +92,7 @@ def cases() -> Cases:
     }
     for prefix, way in [("json", through_json), ("go-client", through_go)]:
         for name in ROWS:
-            if way is through_go or not name.startswith(("encode", "laplacian")):  # These are JSON as they are.
+            if way is through_go or not name.startswith("encode"):  # That is JSON as it is.
                 yield f"{prefix} {name}", partial(another_way, way, known[name])
     for name in ["mesh-34", "mesh-500"]:
         yield f"wrk gft inline {name}", partial(under_load, name)

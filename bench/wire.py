@@ -12,6 +12,7 @@ import scipy.sparse
 from bench.timing import Array
 
 NPY = "application/x-npy"
+NPZ = "application/x-npz"
 JSON = "application/json"
 MAIN_ARRAYS = ["signal", "coefficients", "output", "labels", "gains", "eigenvectors", "eigenvalues"]
 BOUNDARY = b"c1f0a7d2e96b48d3b5a41f7c20e8d96a"
@@ -94,10 +95,11 @@ class Reply:
 
     def array(self, member: str = "") -> Array:
         """A member of a JSON reply, or else the main array."""
-        if self.header("Content-Type") != NPY:
+        if self.header("Content-Type") not in (NPY, NPZ):
             fields = self.fields()
             return np.array(fields[member or next(name for name in MAIN_ARRAYS if name in fields)], dtype=float)
-        array: Array = np.load(io.BytesIO(b"".join(self.chunks)))
+        loaded = np.load(io.BytesIO(b"".join(self.chunks)))
+        array: Array = loaded if isinstance(loaded, np.ndarray) else loaded[member]
         return array
 
 

@@ -39,11 +39,7 @@ func cluster(c *call) (*reply, error) {
 	if err != nil {
 		return nil, err
 	}
-	labels := make([]float64, n)
-	for i, label := range clusters.Labels {
-		labels[i] = float64(label)
-	}
-	r := c.signalReply("labels", tensorio.Of(labels, n), &tensorio.Table{})
+	r := &reply{arrays: []namedArray{integerArray("labels", clusters.Labels)}, nodes: c.graph.Nodes()}
 	if r.meta.K = clusters.K; c.format == formatCSV {
 		r.columns = []string{"label"}
 	}

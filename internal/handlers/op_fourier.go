@@ -42,7 +42,7 @@ func spectrum(c *call) (*reply, error) {
 			return nil, err
 		}
 		r.nodes, r.meta.Residual = c.graph.Nodes(), &residual
-		r.arrays = []namedArray{{"eigenvectors", tensorio.Of(u.Data, n, k), true}}
+		r.arrays = []namedArray{{name: "eigenvectors", Array: tensorio.Of(u.Data, n, k), checked: true}}
 	}
 	return r.withEigenvalues(basis), nil
 }

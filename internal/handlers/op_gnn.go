@@ -45,7 +45,7 @@ func forward(c *call) (*reply, error) {
 		return nil, err
 	}
 	c.results = append(c.results, output)
-	r := &reply{arrays: []namedArray{{"output", output, true}}}
+	r := &reply{arrays: []namedArray{{name: "output", Array: output, checked: true}}}
 	if !model.Pools() {
 		r.nodes, r.rows, r.input = c.graph.Nodes(), in.Rows, in.Features
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/eigenserve/eigenserve/internal/engine"
 	"github.com/eigenserve/eigenserve/internal/fault"
 	"github.com/eigenserve/eigenserve/internal/graphio"
+	"github.com/eigenserve/eigenserve/internal/memory"
 )
 
 func putGraph(c *call) (*reply, error) {
@@ -52,17 +53,16 @@ func laplacian(c *call) (*reply, error) {
 	if err != nil {
 		return nil, err
 	}
-	row := 0
-	rowOfEntry := func(p int) int {
-		for int(l.Ptr[row+1]) <= p {
-			row++
-		}
-		return row
+	if _, err := memory.Reserve(c.ctx, 4*float64(l.Entries()), "listing the entries", "send a smaller graph"); err != nil {
+		return nil, err
 	}
-	r := &reply{nodes: c.graph.Nodes(), members: []member{
-		integerList("shape", 2, func(int) int { return n }),
-		integerList("rows", l.Entries(), rowOfEntry),
-		integerList("cols", l.Entries(), func(p int) int { return int(l.Col[p]) }),
-	}}
+	rows := memory.Make[int32](l.Entries())
+	for row := range n {
+		for p := l.Ptr[row]; p < l.Ptr[row+1]; p++ {
+			rows[p] = int32(row)
+		}
+	}
+	r := &reply{nodes: c.graph.Nodes(), members: []member{jsonMember("shape", []int{n, n})}}
+	r.arrays = []namedArray{integerArray("rows", rows), integerArray("cols", l.Col)}
 	return r.with("values", l.Val), nil
 }

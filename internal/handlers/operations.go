@@ -22,7 +22,7 @@ var operations = []operation{
 	{"graphs", putGraph, jsonOnly, nil, graphOrBare},
 	{"models", putModel, jsonOnly, []string{"layers", "weights"}, noGraph},
 	{"encode", encode, []format{formatJSON, formatNPY, formatCSV}, []string{"graphs", "kind", "k", "drop", "times"}, graphInField},
-	onLaplacian("laplacian", laplacian, jsonOnly),
+	onLaplacian("laplacian", laplacian, []format{formatJSON, formatNPZ}),
 	onLaplacian("spectrum", spectrum, arraysAndImages, "k", "which", "vectors"),
 	onLaplacian("gft", gft, arraysAndImages, "signal", "k"),
 	onLaplacian("igft", igft, arrayFormats, "coefficients"),

@@ -38,12 +38,6 @@ type reply struct {
 	figure func() (plot.Figure, error)
 }
 
-type namedArray struct {
-	name string
-	tensorio.Array
-	checked bool // known to be finite, but for gaps that are meant
-}
-
 // signalReply answers with one row a node, labelled as the input was.
 func (c *call) signalReply(name string, a tensorio.Array, input *tensorio.Table) *reply {
 	return &reply{arrays: []namedArray{{name: name, Array: a}}, nodes: c.graph.Nodes(), input: input, columns: input.Columns}
@@ -57,7 +51,7 @@ func (r *reply) with(name string, values []float64) *reply {
 // values is about how many numbers the reply has.
 func (r *reply) values() (n int) {
 	for _, a := range r.arrays {
-		n += a.Len()
+		n += a.Len() + len(a.integers)
 	}
 	for _, m := range r.members {
 		n += m.values
@@ -87,7 +81,8 @@ func (c *call) deliver(r *reply, respond responder) error {
 	var chunks [][]byte
 	switch {
 	case c.format == formatNPY:
-		chunks = [][]byte{tensorio.NPYHeader(r.arrays[0].Array), r.arrays[0].Raw()}
+		header, data := r.arrays[0].npy()
+		chunks = [][]byte{header, data}
 	case c.format == formatNPZ:
 		if chunks, err = r.npz(c.team); err != nil {
 			return err

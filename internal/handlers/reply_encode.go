@@ -64,7 +64,7 @@ func (r *reply) writeJSON(w *bufio.Writer, team par.Team, arrays []namedArray) e
 	}
 	for _, a := range arrays {
 		key(a.name)
-		if err := tensorio.WriteJSON(w, team, a.Array); err != nil {
+		if err := a.writeJSON(w, team); err != nil {
 			return err
 		}
 	}
@@ -85,7 +85,7 @@ func (r *reply) showsIDs() bool {
 
 func (r *reply) table() *tensorio.Table {
 	main := r.arrays[0]
-	t := &tensorio.Table{Array: main.Array, Columns: r.columns}
+	t := &tensorio.Table{Array: main.floats(), Columns: r.columns}
 	if !r.showsIDs() {
 		return t
 	}

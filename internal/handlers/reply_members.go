@@ -34,8 +34,8 @@ func listMember(name string, count int, appendItem func(dst []byte, i int) []byt
 	}}
 }
 
-func integerList(name string, count int, item func(i int) int) member {
-	return listMember(name, count, func(dst []byte, i int) []byte { return strconv.AppendInt(dst, int64(item(i)), 10) })
+func integerList(name string, values []int32) member {
+	return listMember(name, len(values), func(dst []byte, i int) []byte { return strconv.AppendInt(dst, int64(values[i]), 10) })
 }
 
 // nodeList has the ids of rows, or of all nodes if rows is nil.

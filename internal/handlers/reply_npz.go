@@ -8,7 +8,6 @@ import (
 	"hash/crc32"
 
 	"github.com/eigenserve/eigenserve/internal/par"
-	"github.com/eigenserve/eigenserve/internal/tensorio"
 )
 
 // npz returns every array as NumPy's savez writes it, and the rest of the
@@ -22,7 +21,8 @@ func (r *reply) npz(team par.Team) (chunks [][]byte, err error) {
 	out := &chunkList{}
 	archive := zip.NewWriter(out)
 	for _, a := range r.arrays {
-		err = cmp.Or(err, addAligned(archive, out, a.name+".npy", tensorio.NPYHeader(a.Array), a.Raw()))
+		header, data := a.npy()
+		err = cmp.Or(err, addAligned(archive, out, a.name+".npy", header, data))
 	}
 	err = cmp.Or(err, addAligned(archive, out, "meta.json", nil, meta.Bytes()), archive.Close())
 	return out.chunks, err

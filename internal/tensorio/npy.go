@@ -39,22 +39,29 @@ func ReadNPY(ctx context.Context, data []byte) (Array, error) {
 
 // NPYHeader returns the bytes that precede a.Raw() in a .npy file.
 func NPYHeader(a Array) []byte {
-	order, size := '<', 8
+	if a.F32 != nil {
+		return headerOf("f4", a.Shape)
+	}
+	return headerOf("f8", a.Shape)
+}
+
+// IntegerNPYHeader returns the bytes that precede a list of int32 in a .npy file.
+func IntegerNPYHeader(length int) []byte { return headerOf("i4", []int{length}) }
+
+func headerOf(element string, shape []int) []byte {
+	order := '<'
 	if cpu.IsBigEndian {
 		order = '>'
 	}
-	if a.F32 != nil {
-		size = 4
-	}
 	header := append(make([]byte, 0, 128), npyMagic+"\x01\x00\x00\x00"...)
-	header = fmt.Appendf(header, "{'descr': '%cf%d', 'fortran_order': False, 'shape': (", order, size)
-	for d, n := range a.Shape {
+	header = fmt.Appendf(header, "{'descr': '%c%s', 'fortran_order': False, 'shape': (", order, element)
+	for d, n := range shape {
 		if d > 0 {
 			header = append(header, ", "...)
 		}
 		header = strconv.AppendInt(header, int64(n), 10)
 	}
-	if len(a.Shape) == 1 {
+	if len(shape) == 1 {
 		header = append(header, ',')
 	}
 	header = append(header, "), }"...)
