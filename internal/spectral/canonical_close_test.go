@@ -130,3 +130,34 @@ func TestPartialBasisResolvesFaintBridgesAsTheFullOneDoes(t *testing.T) {
 		numtest.AtMost(t, "difference of the vectors", numtest.MaxDiff(got.Data, want.Data), 1e-8)
 	}
 }
+
+// Users keep coefficients, so every CPU and every version must give these. The
+// weights are exact, since a power may round differently from one CPU to another.
+func TestCoefficientsAreFixed(t *testing.T) {
+	nudged := func(e numtest.Edges) numtest.Edges {
+		e = e.Scaled(1)
+		for i := range e.Weight {
+			e.Weight[i] += float64(i*i%101) * 0x1p-43
+		}
+		return e
+	}
+	for name, c := range map[string]struct {
+		edges numtest.Edges
+		want  float64
+	}{
+		"torus":        {numtest.Torus(12, 12), -0.1815133742},
+		"small, close": {nudged(numtest.Hypercube(5)), -0.0427517248},
+		"large, close": {nudged(numtest.Hypercube(7)), 0.0324786317},
+		"bridges":      {bridged(numtest.Complete(4), 25, 1e-12), 0.0306298674},
+		"components":   {nudged(numtest.Union(slices.Repeat([]numtest.Edges{numtest.Cycle(9)}, 20)...)), -0.1185479062},
+	} {
+		b, x := succeeds(Decompose(t.Context(), par.Serial, graphtest.Build(t, c.edges), graph.Normalized)), dense.New[float64](c.edges.N, 1)
+		for i := range x.Data {
+			x.Data[i] = float64(i*i%17 - 8)
+		}
+		got := dense.Dot(succeeds(b.Transform(t.Context(), par.Serial, x)).Data, x.Data) / dense.Dot(x.Data, x.Data)
+		if !(math.Abs(got-c.want) <= 1e-8) {
+			t.Errorf("%s: xᵀUᵀx/xᵀx = %.10f, want %.10f", name, got, c.want)
+		}
+	}
+}
