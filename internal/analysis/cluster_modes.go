@@ -85,7 +85,7 @@ func (s *lowSpectrum) choose(ctx context.Context, team par.Team, k int) ([]mode,
 	if err := s.extend(ctx, team, k-len(s.bySize)); err != nil {
 		return nil, err
 	}
-	if !slices.ContainsFunc(s.modes[:k], s.isFragment) {
+	if !slices.ContainsFunc(s.modes[:k], s.isFragment) || s.scattered(k) {
 		return slices.Clone(s.modes[:k]), nil
 	}
 	// One broad mode more than k shows whether a gap follows them.
@@ -98,6 +98,20 @@ func (s *lowSpectrum) choose(ctx context.Context, team par.Team, k int) ([]mode,
 			return s.preferBroad(broad, k), nil
 		}
 	}
+}
+
+// scattered reports whether the graph is mostly small components, and enough of them to share out uncut.
+func (s *lowSpectrum) scattered(k int) bool {
+	balance := 0.0
+	for _, m := range s.modes[:len(s.bySize)] {
+		switch {
+		case !s.isFragment(m):
+			balance -= m.size
+		case m.size > 1:
+			balance += m.size
+		}
+	}
+	return len(s.bySize) >= k && balance >= 0
 }
 
 // preferBroad passes over fragments, as far as broad modes are the better reading of the graph.

@@ -113,6 +113,13 @@ func TestCrowdsOfDanglingGroupsAreRegularized(t *testing.T) {
 	}
 }
 
+func TestManySmallComponentsAreSharedOutUncut(t *testing.T) {
+	c := clustered(t, graphtest.Build(t, numtest.Union(slices.Repeat([]numtest.Edges{numtest.Path(15)}, 90)...)), graph.Normalized, 3, 2)
+	if !slices.Equal(c.sizes(), []int{450, 450, 450}) || slices.Max(c.Conductance) != 0 {
+		t.Errorf("got clusters of %v nodes with the conductances %v", c.sizes(), c.Conductance)
+	}
+}
+
 func TestPolishReturnsAStrayNode(t *testing.T) {
 	c := Clustering{Labels: runs(4, 8), K: 2}
 	if c.polish(t.Context(), graphtest.Build(t, numtest.Barbell(6))); !slices.Equal(c.Labels, runs(6, 6)) {
