@@ -13,7 +13,7 @@ import (
 )
 
 // newWalkEncoder uses that the powers of D⁻¹A have the diagonals of those of S = D^−½ A D^−½.
-func newWalkEncoder(o EncodeOptions) (*Encoder, error) {
+func newWalkEncoder(o EncodeOptions) (*Encoder, error) { //nolint:unparam // It is an entry of encoders.
 	return &Encoder{o.columns(), func(ctx context.Context, team par.Team, src spectral.Source, e *Encoding) error {
 		return diagonals{degree: e.Values.Cols, take: func(nodes []int32, moments dense.Matrix[float64]) {
 			for lane, node := range nodes {

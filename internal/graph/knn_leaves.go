@@ -34,9 +34,7 @@ type leafSearch struct {
 type place [leafSearchDims]float64
 
 func (s *leafSearch) placeOf(row int) (p place) {
-	for axis, v := range s.points.Data[row*s.points.Cols:][:s.points.Cols] {
-		p[axis] = v
-	}
+	copy(p[:], s.points.Row(row))
 	return p
 }
 

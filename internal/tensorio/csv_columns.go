@@ -123,7 +123,7 @@ func (s *sheet) holdsIDs(first []string, column int) bool {
 	}
 	texts := 0
 	s.every(head, column, func(cell []byte) bool {
-		texts += int(bit(s.isText(string(cell)) && !(s.IsNode == nil && mistyped.Match(cell))))
+		texts += int(bit(s.isText(string(cell)) && (s.IsNode != nil || !mistyped.Match(cell))))
 		return true
 	})
 	return 2*texts > count(head, filled) || s.isText(first[column]) && s.isNode(s.nodeID([]byte(first[column])))
@@ -149,7 +149,7 @@ func (s *sheet) checkUnnamedIDs(column int) error {
 		integers = integers && isInteger(cell)
 		fresh := !seen[id]
 		seen[id] = true
-		return fresh && !(isNumber(cell) && bytes.ContainsAny(cell, ".,eE")) && (s.isNode(id) || s.IsNode == nil && counting)
+		return fresh && (!isNumber(cell) || !bytes.ContainsAny(cell, ".,eE")) && (s.isNode(id) || s.IsNode == nil && counting)
 	})
 	switch {
 	case !listsNodes:

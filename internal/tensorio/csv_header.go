@@ -110,7 +110,7 @@ func (s *sheet) isHeading(cells []string, below int) bool {
 	case idNameRank(first) >= likelyIDs && (s.IsNode != nil || !underHeader && !strings.ContainsAny(first, digits)):
 		return true
 	case startsLikeNumber(first):
-		return spare && !(underHeader && valueInRest)
+		return spare && (!underHeader || !valueInRest)
 	case valueInRest:
 		return !underHeader && (spare || textInRest && (first == "" || !slices.ContainsFunc(rest, startsLikeNumber)))
 	}

@@ -261,6 +261,6 @@ func FuzzCSV(f *testing.F) {
 		f.Add([]byte(c.text), uint8(i))
 	}
 	f.Fuzz(func(t *testing.T, data []byte, mode uint8) {
-		_, _ = checkAnyFile(t, "x.csv", data, []Options{numbered, named, gaps, noGraph, withGaps(noGraph)}[mode%5])
+		_ = checkAnyFile(t, "x.csv", data, []Options{numbered, named, gaps, noGraph, withGaps(noGraph)}[mode%5])
 	})
 }

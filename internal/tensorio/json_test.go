@@ -170,6 +170,6 @@ func FuzzJSON(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text []byte) {
 		checkJSON(t, text)
 		checkSplit(t, text)
-		_, _ = checkAnyFile(t, "", text, Options{AllowMissing: true})
+		_ = checkAnyFile(t, "", text, Options{AllowMissing: true})
 	})
 }

@@ -80,5 +80,5 @@ func FuzzMatrixMarket(f *testing.F) {
 	for text := range mtxFiles {
 		f.Add([]byte(banner + text))
 	}
-	f.Fuzz(func(t *testing.T, text []byte) { _, _ = checkAnyFile(t, "x.mtx", text, Options{}) })
+	f.Fuzz(func(t *testing.T, text []byte) { _ = checkAnyFile(t, "x.mtx", text, Options{}) })
 }

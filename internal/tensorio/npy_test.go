@@ -188,7 +188,7 @@ func TestNPZIndicesAreChecked(t *testing.T) {
 func FuzzNPY(f *testing.F) {
 	f.Add(savedFiles(f, "*.npy")[filepath.Join("testdata", "fortran.npy")])
 	f.Add(npyOf("'<f8'", "True", "1, 2, 1", binary.LittleEndian, []float64{1, 2}))
-	f.Fuzz(func(t *testing.T, data []byte) { _, _ = checkAnyFile(t, "x.npy", data, Options{}) })
+	f.Fuzz(func(t *testing.T, data []byte) { _ = checkAnyFile(t, "x.npy", data, Options{}) })
 }
 
 // FuzzNPZ also rebuilds an archive around the input, since checksums stop most changes to one.
@@ -200,7 +200,7 @@ func FuzzNPZ(f *testing.F) {
 		f.Add([]byte("\x02\x02/\x01\x02/\x00\x01\x02/\x01\x00/\x01"), shape, uint8(format))
 	}
 	f.Fuzz(func(t *testing.T, data []byte, dataShape string, format uint8) {
-		_, _ = checkAnyFile(t, "x.npz", data, Options{})
+		_ = checkAnyFile(t, "x.npz", data, Options{})
 		members := map[string][]int8{}
 		for _, name := range []string{"shape", "data", "indptr", "indices", "offsets"} {
 			var part []byte
@@ -208,6 +208,6 @@ func FuzzNPZ(f *testing.F) {
 			members[name] = view[int8](part)
 		}
 		members["row"], members["col"] = members["indices"], members["indices"]
-		_, _ = checkAnyFile(t, "x.npz", npzOf([]string{"csr", "csc", "coo", "bsr", "dia"}[format%5], dataShape, members), Options{})
+		_ = checkAnyFile(t, "x.npz", npzOf([]string{"csr", "csc", "coo", "bsr", "dia"}[format%5], dataShape, members), Options{})
 	})
 }

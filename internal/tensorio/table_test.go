@@ -43,7 +43,7 @@ func allocatedBytes() uint64 {
 
 // checkAnyFile reads arbitrary bytes under a small budget. They must stay as
 // they were, and give a caller's error or a sound table.
-func checkAnyFile(t *testing.T, name string, data []byte, o Options) (*Table, error) {
+func checkAnyFile(t *testing.T, name string, data []byte, o Options) error {
 	const budget = 8 << 20
 	ctx, account := memory.NewLedger(budget, 0).Open(t.Context())
 	defer account.Close()
@@ -59,7 +59,7 @@ func checkAnyFile(t *testing.T, name string, data []byte, o Options) (*Table, er
 		if fault.CodeOf(err) == fault.Internal {
 			t.Fatalf("an error without a code: %v", err)
 		}
-		return nil, err
+		return err
 	}
 	if a := table.Sparse; a != nil {
 		if _, err := sparse.New(a.Rows, a.Cols, a.Ptr, a.Col, a.Val); err != nil {
@@ -71,7 +71,7 @@ func checkAnyFile(t *testing.T, name string, data []byte, o Options) (*Table, er
 	if table.RowIDs != nil && len(table.RowIDs) != table.Shape[0] {
 		t.Fatalf("%d ids for the shape %v", len(table.RowIDs), table.Shape)
 	}
-	return table, nil
+	return nil
 }
 
 func gzipped(parts ...string) []byte {
@@ -138,5 +138,5 @@ func TestReadingStopsWhenCancelled(t *testing.T) {
 func FuzzGzip(f *testing.F) {
 	f.Add(gzipped("1\n", "2\n"))
 	f.Add(gzipped(strings.Repeat("1,2\n", 500)))
-	f.Fuzz(func(t *testing.T, data []byte) { _, _ = checkAnyFile(t, "x.gz", data, Options{}) })
+	f.Fuzz(func(t *testing.T, data []byte) { _ = checkAnyFile(t, "x.gz", data, Options{}) })
 }
