@@ -75,13 +75,24 @@ func (c *call) encodeList(encoder *analysis.Encoder) (*reply, error) {
 		if items[i], err = printItem(g, e, fault.Within(fault.Index("graphs", i), err)); err != nil {
 			return err
 		}
-		_, err = memory.Reserve(c.ctx, float64(cap(items[i])), "the encodings", "send fewer graphs in a call")
-		return err
+		return c.keepItem(items[i], i, len(items))
 	})
 	if err != nil {
 		return nil, err
 	}
 	return &reply{members: []member{printedList("items", items)}}, nil
+}
+
+// keepItem books a printed item, and leaves room for those being computed: were
+// they to find the budget full, the call would look worth retrying.
+func (c *call) keepItem(text []byte, i, count int) error {
+	const share = 7.0 / 8
+	if limit := memory.Limit(c.ctx); i+1 < count && float64(memory.Footprint(c.ctx)) > share*limit {
+		return fault.New(fault.TooLarge, "graphs", "the encodings of the first %d of %d graphs nearly fill the %s of memory that the server allows; "+
+			"send fewer graphs in a call, or raise --memory", i+1, count, memory.Format(limit))
+	}
+	_, err := memory.Reserve(c.ctx, float64(cap(text)), "the encodings", "send fewer graphs in a call")
+	return err
 }
 
 // A listedGraph is inline, or else stored or the reason why it is not.

@@ -1,0 +1,2 @@
+// Package analysis does whole jobs on the solvers: interpolation, clustering, encodings and fitting.
+package analysis
