@@ -181,11 +181,17 @@ func (s *search) dropFactor() {
 
 // improves reports whether choose would find a transform that is worth starting over for.
 func (s *search) improves(ctx context.Context, o outlook) (bool, error) {
-	if v, ok := s.transform.(*inverse); ok {
-		return o.first-v.shift > 8*(o.first-s.bestShift(o)), nil
+	if _, ok := s.transform.(*inverse); ok {
+		return s.shiftIsFar(o), nil
 	}
 	err := s.planFactor(ctx, o)
 	return s.plan != nil || s.design(o).degree > 3*s.transform.(*polynomial).degree, err
+}
+
+// shiftIsFar reports whether the transform is an inverse whose shift could lie much nearer.
+func (s *search) shiftIsFar(o outlook) bool {
+	v, ok := s.transform.(*inverse)
+	return ok && o.first-v.shift > 8*(o.first-s.bestShift(o))
 }
 
 // lookAhead makes the outlook for the pairs from the first that is not ready.

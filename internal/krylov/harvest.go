@@ -23,8 +23,11 @@ func (l *lanczos) harvest(ctx context.Context, r *ritz, v verdict) error {
 			ready = end
 		}
 	}
-	if v.block == l.block && ready < l.missing() {
-		l.outlook = l.lookAhead(r, v, ready)
+	if ready < l.missing() {
+		// A block that was too narrow has missed copies, so its outlook serves only to move a shift.
+		if o := l.lookAhead(r, v, ready); v.block == l.block || l.shiftIsFar(o) {
+			l.outlook = o
+		}
 	}
 	if ready == 0 && v.converged > 0 {
 		if err := l.retreat(); err != nil {
