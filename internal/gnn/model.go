@@ -4,7 +4,6 @@ package gnn
 
 import (
 	"context"
-	"slices"
 	"sync"
 
 	"github.com/nlpodyssey/safetensors"
@@ -98,11 +97,6 @@ func (m *Model) Float32() bool {
 
 // Pools reports whether the output has a row for each graph, not each node.
 func (m *Model) Pools() bool { return m.pools }
-
-// Spectral reports whether any layer depends on the choice of Laplacian.
-func (m *Model) Spectral() bool {
-	return slices.ContainsFunc(m.layers, func(l api.Layer) bool { return l.Type == "spectral" })
-}
 
 // Bytes is the memory that the model holds.
 func (m *Model) Bytes() int64 {

@@ -31,17 +31,15 @@ type Block[T Float] struct {
 //
 //	Dst = Product·A·X + Shift·X + Gain[0]·Add[0] + Gain[1]·Add[1]
 //
-// on Width columns, and then negative values to 0 if Rectify is set. X has a
-// row for each column of A. Dst and Add hold only the rows at hand, the first
-// of which is row Top of X. An addend without data is left out, and one may be
-// Dst itself. Dst must not overlap X.
+// on Width columns. X has a row for each column of A. Dst and Add hold only the
+// rows at hand, the first of which is row Top of X. An addend without data is
+// left out, and one may be Dst itself. Dst must not overlap X.
 type SparseProduct[T Float] struct {
 	Width, Top     int
 	Dst, X         Block[T]
 	Add            [2]Block[T]
 	Gain           [2]T
 	Product, Shift T
-	Rectify        bool
 }
 
 // Multiply carries out p on the rows of a.
@@ -66,13 +64,13 @@ func (a *SparseRows[T]) Multiply(p *SparseProduct[T]) {
 		switch width = stripWidth[T](p.Width - j); {
 		case a.Height == 1:
 			rowProduct(slices, width*size, ptr, col, val, diag, x.at(j), own.at(j), dst.at(j), first.at(j), second.at(j),
-				x.Stride*size, dst.Stride*size, first.Stride*size, second.Stride*size, p.Product, p.Shift, p.Gain[0], p.Gain[1], p.Rectify)
+				x.Stride*size, dst.Stride*size, first.Stride*size, second.Stride*size, p.Product, p.Shift, p.Gain[0], p.Gain[1])
 		case column && p.Width == 1:
 			columnProduct(slices, size, ptr, col, val, diag, x.at(0), own.at(0), dst.at(0), first.at(0), second.at(0),
-				size, size, size, size, p.Product, p.Shift, p.Gain[0], p.Gain[1], p.Rectify)
+				size, size, size, size, p.Product, p.Shift, p.Gain[0], p.Gain[1])
 		default:
 			sliceProduct(slices, width*size, ptr, col, val, diag, x.at(j), own.at(j), dst.at(j), first.at(j), second.at(j),
-				x.Stride*size, dst.Stride*size, first.Stride*size, second.Stride*size, p.Product, p.Shift, p.Gain[0], p.Gain[1], p.Rectify)
+				x.Stride*size, dst.Stride*size, first.Stride*size, second.Stride*size, p.Product, p.Shift, p.Gain[0], p.Gain[1])
 		}
 	}
 }

@@ -4,83 +4,83 @@
 
 package kernel
 
-func rowProduct[T Float](slices, width int, ptr, col *int32, val, diag, x, own, dst, first, second *T, xStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain T, rectify bool) {
+func rowProduct[T Float](slices, width int, ptr, col *int32, val, diag, x, own, dst, first, second *T, xStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain T) {
 	switch {
 	case active == avx512 && !single[T]():
-		rowProductAVX512F64(slices, width, ptr, col, as[*float64](val), as[*float64](diag), as[*float64](x), as[*float64](own), as[*float64](dst), as[*float64](first), as[*float64](second), xStride, dstStride, firstStride, secondStride, as[float64](product), as[float64](shift), as[float64](firstGain), as[float64](secondGain), rectify)
+		rowProductAVX512F64(slices, width, ptr, col, as[*float64](val), as[*float64](diag), as[*float64](x), as[*float64](own), as[*float64](dst), as[*float64](first), as[*float64](second), xStride, dstStride, firstStride, secondStride, as[float64](product), as[float64](shift), as[float64](firstGain), as[float64](secondGain))
 	case active == avx512 && single[T]():
-		rowProductAVX512F32(slices, width, ptr, col, as[*float32](val), as[*float32](diag), as[*float32](x), as[*float32](own), as[*float32](dst), as[*float32](first), as[*float32](second), xStride, dstStride, firstStride, secondStride, as[float32](product), as[float32](shift), as[float32](firstGain), as[float32](secondGain), rectify)
+		rowProductAVX512F32(slices, width, ptr, col, as[*float32](val), as[*float32](diag), as[*float32](x), as[*float32](own), as[*float32](dst), as[*float32](first), as[*float32](second), xStride, dstStride, firstStride, secondStride, as[float32](product), as[float32](shift), as[float32](firstGain), as[float32](secondGain))
 	case active == avx2 && !single[T]():
-		rowProductAVX2F64(slices, width, ptr, col, as[*float64](val), as[*float64](diag), as[*float64](x), as[*float64](own), as[*float64](dst), as[*float64](first), as[*float64](second), xStride, dstStride, firstStride, secondStride, as[float64](product), as[float64](shift), as[float64](firstGain), as[float64](secondGain), rectify)
+		rowProductAVX2F64(slices, width, ptr, col, as[*float64](val), as[*float64](diag), as[*float64](x), as[*float64](own), as[*float64](dst), as[*float64](first), as[*float64](second), xStride, dstStride, firstStride, secondStride, as[float64](product), as[float64](shift), as[float64](firstGain), as[float64](secondGain))
 	case active == avx2 && single[T]():
-		rowProductAVX2F32(slices, width, ptr, col, as[*float32](val), as[*float32](diag), as[*float32](x), as[*float32](own), as[*float32](dst), as[*float32](first), as[*float32](second), xStride, dstStride, firstStride, secondStride, as[float32](product), as[float32](shift), as[float32](firstGain), as[float32](secondGain), rectify)
+		rowProductAVX2F32(slices, width, ptr, col, as[*float32](val), as[*float32](diag), as[*float32](x), as[*float32](own), as[*float32](dst), as[*float32](first), as[*float32](second), xStride, dstStride, firstStride, secondStride, as[float32](product), as[float32](shift), as[float32](firstGain), as[float32](secondGain))
 	default:
-		rowProductGo(slices, width, ptr, col, val, diag, x, own, dst, first, second, xStride, dstStride, firstStride, secondStride, product, shift, firstGain, secondGain, rectify)
+		rowProductGo(slices, width, ptr, col, val, diag, x, own, dst, first, second, xStride, dstStride, firstStride, secondStride, product, shift, firstGain, secondGain)
 	}
 }
 
 //go:noescape
-func rowProductAVX512F64(slices, width int, ptr, col *int32, val, diag, x, own, dst, first, second *float64, xStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain float64, rectify bool)
+func rowProductAVX512F64(slices, width int, ptr, col *int32, val, diag, x, own, dst, first, second *float64, xStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain float64)
 
 //go:noescape
-func rowProductAVX512F32(slices, width int, ptr, col *int32, val, diag, x, own, dst, first, second *float32, xStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain float32, rectify bool)
+func rowProductAVX512F32(slices, width int, ptr, col *int32, val, diag, x, own, dst, first, second *float32, xStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain float32)
 
 //go:noescape
-func rowProductAVX2F64(slices, width int, ptr, col *int32, val, diag, x, own, dst, first, second *float64, xStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain float64, rectify bool)
+func rowProductAVX2F64(slices, width int, ptr, col *int32, val, diag, x, own, dst, first, second *float64, xStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain float64)
 
 //go:noescape
-func rowProductAVX2F32(slices, width int, ptr, col *int32, val, diag, x, own, dst, first, second *float32, xStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain float32, rectify bool)
+func rowProductAVX2F32(slices, width int, ptr, col *int32, val, diag, x, own, dst, first, second *float32, xStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain float32)
 
-func sliceProduct[T Float](slices, width int, ptr, col *int32, val, diag, x, own, dst, first, second *T, xStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain T, rectify bool) {
+func sliceProduct[T Float](slices, width int, ptr, col *int32, val, diag, x, own, dst, first, second *T, xStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain T) {
 	switch {
 	case active == avx512 && !single[T]():
-		sliceProductAVX512F64(slices, width, ptr, col, as[*float64](val), as[*float64](diag), as[*float64](x), as[*float64](own), as[*float64](dst), as[*float64](first), as[*float64](second), xStride, dstStride, firstStride, secondStride, as[float64](product), as[float64](shift), as[float64](firstGain), as[float64](secondGain), rectify)
+		sliceProductAVX512F64(slices, width, ptr, col, as[*float64](val), as[*float64](diag), as[*float64](x), as[*float64](own), as[*float64](dst), as[*float64](first), as[*float64](second), xStride, dstStride, firstStride, secondStride, as[float64](product), as[float64](shift), as[float64](firstGain), as[float64](secondGain))
 	case active == avx512 && single[T]():
-		sliceProductAVX512F32(slices, width, ptr, col, as[*float32](val), as[*float32](diag), as[*float32](x), as[*float32](own), as[*float32](dst), as[*float32](first), as[*float32](second), xStride, dstStride, firstStride, secondStride, as[float32](product), as[float32](shift), as[float32](firstGain), as[float32](secondGain), rectify)
+		sliceProductAVX512F32(slices, width, ptr, col, as[*float32](val), as[*float32](diag), as[*float32](x), as[*float32](own), as[*float32](dst), as[*float32](first), as[*float32](second), xStride, dstStride, firstStride, secondStride, as[float32](product), as[float32](shift), as[float32](firstGain), as[float32](secondGain))
 	case active == avx2 && !single[T]():
-		sliceProductAVX2F64(slices, width, ptr, col, as[*float64](val), as[*float64](diag), as[*float64](x), as[*float64](own), as[*float64](dst), as[*float64](first), as[*float64](second), xStride, dstStride, firstStride, secondStride, as[float64](product), as[float64](shift), as[float64](firstGain), as[float64](secondGain), rectify)
+		sliceProductAVX2F64(slices, width, ptr, col, as[*float64](val), as[*float64](diag), as[*float64](x), as[*float64](own), as[*float64](dst), as[*float64](first), as[*float64](second), xStride, dstStride, firstStride, secondStride, as[float64](product), as[float64](shift), as[float64](firstGain), as[float64](secondGain))
 	case active == avx2 && single[T]():
-		sliceProductAVX2F32(slices, width, ptr, col, as[*float32](val), as[*float32](diag), as[*float32](x), as[*float32](own), as[*float32](dst), as[*float32](first), as[*float32](second), xStride, dstStride, firstStride, secondStride, as[float32](product), as[float32](shift), as[float32](firstGain), as[float32](secondGain), rectify)
+		sliceProductAVX2F32(slices, width, ptr, col, as[*float32](val), as[*float32](diag), as[*float32](x), as[*float32](own), as[*float32](dst), as[*float32](first), as[*float32](second), xStride, dstStride, firstStride, secondStride, as[float32](product), as[float32](shift), as[float32](firstGain), as[float32](secondGain))
 	default:
-		sliceProductGo(slices, width, ptr, col, val, diag, x, own, dst, first, second, xStride, dstStride, firstStride, secondStride, product, shift, firstGain, secondGain, rectify)
+		sliceProductGo(slices, width, ptr, col, val, diag, x, own, dst, first, second, xStride, dstStride, firstStride, secondStride, product, shift, firstGain, secondGain)
 	}
 }
 
 //go:noescape
-func sliceProductAVX512F64(slices, width int, ptr, col *int32, val, diag, x, own, dst, first, second *float64, xStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain float64, rectify bool)
+func sliceProductAVX512F64(slices, width int, ptr, col *int32, val, diag, x, own, dst, first, second *float64, xStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain float64)
 
 //go:noescape
-func sliceProductAVX512F32(slices, width int, ptr, col *int32, val, diag, x, own, dst, first, second *float32, xStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain float32, rectify bool)
+func sliceProductAVX512F32(slices, width int, ptr, col *int32, val, diag, x, own, dst, first, second *float32, xStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain float32)
 
 //go:noescape
-func sliceProductAVX2F64(slices, width int, ptr, col *int32, val, diag, x, own, dst, first, second *float64, xStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain float64, rectify bool)
+func sliceProductAVX2F64(slices, width int, ptr, col *int32, val, diag, x, own, dst, first, second *float64, xStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain float64)
 
 //go:noescape
-func sliceProductAVX2F32(slices, width int, ptr, col *int32, val, diag, x, own, dst, first, second *float32, xStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain float32, rectify bool)
+func sliceProductAVX2F32(slices, width int, ptr, col *int32, val, diag, x, own, dst, first, second *float32, xStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain float32)
 
-func columnProduct[T Float](slices, width int, ptr, col *int32, val, diag, x, own, dst, first, second *T, xStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain T, rectify bool) {
+func columnProduct[T Float](slices, width int, ptr, col *int32, val, diag, x, own, dst, first, second *T, xStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain T) {
 	switch {
 	case active == avx512 && !single[T]():
-		columnProductAVX512F64(slices, width, ptr, col, as[*float64](val), as[*float64](diag), as[*float64](x), as[*float64](own), as[*float64](dst), as[*float64](first), as[*float64](second), xStride, dstStride, firstStride, secondStride, as[float64](product), as[float64](shift), as[float64](firstGain), as[float64](secondGain), rectify)
+		columnProductAVX512F64(slices, width, ptr, col, as[*float64](val), as[*float64](diag), as[*float64](x), as[*float64](own), as[*float64](dst), as[*float64](first), as[*float64](second), xStride, dstStride, firstStride, secondStride, as[float64](product), as[float64](shift), as[float64](firstGain), as[float64](secondGain))
 	case active == avx512 && single[T]():
-		columnProductAVX512F32(slices, width, ptr, col, as[*float32](val), as[*float32](diag), as[*float32](x), as[*float32](own), as[*float32](dst), as[*float32](first), as[*float32](second), xStride, dstStride, firstStride, secondStride, as[float32](product), as[float32](shift), as[float32](firstGain), as[float32](secondGain), rectify)
+		columnProductAVX512F32(slices, width, ptr, col, as[*float32](val), as[*float32](diag), as[*float32](x), as[*float32](own), as[*float32](dst), as[*float32](first), as[*float32](second), xStride, dstStride, firstStride, secondStride, as[float32](product), as[float32](shift), as[float32](firstGain), as[float32](secondGain))
 	case active == avx2 && !single[T]():
-		columnProductAVX2F64(slices, width, ptr, col, as[*float64](val), as[*float64](diag), as[*float64](x), as[*float64](own), as[*float64](dst), as[*float64](first), as[*float64](second), xStride, dstStride, firstStride, secondStride, as[float64](product), as[float64](shift), as[float64](firstGain), as[float64](secondGain), rectify)
+		columnProductAVX2F64(slices, width, ptr, col, as[*float64](val), as[*float64](diag), as[*float64](x), as[*float64](own), as[*float64](dst), as[*float64](first), as[*float64](second), xStride, dstStride, firstStride, secondStride, as[float64](product), as[float64](shift), as[float64](firstGain), as[float64](secondGain))
 	case active == avx2 && single[T]():
-		columnProductAVX2F32(slices, width, ptr, col, as[*float32](val), as[*float32](diag), as[*float32](x), as[*float32](own), as[*float32](dst), as[*float32](first), as[*float32](second), xStride, dstStride, firstStride, secondStride, as[float32](product), as[float32](shift), as[float32](firstGain), as[float32](secondGain), rectify)
+		columnProductAVX2F32(slices, width, ptr, col, as[*float32](val), as[*float32](diag), as[*float32](x), as[*float32](own), as[*float32](dst), as[*float32](first), as[*float32](second), xStride, dstStride, firstStride, secondStride, as[float32](product), as[float32](shift), as[float32](firstGain), as[float32](secondGain))
 	default:
-		columnProductGo(slices, width, ptr, col, val, diag, x, own, dst, first, second, xStride, dstStride, firstStride, secondStride, product, shift, firstGain, secondGain, rectify)
+		columnProductGo(slices, width, ptr, col, val, diag, x, own, dst, first, second, xStride, dstStride, firstStride, secondStride, product, shift, firstGain, secondGain)
 	}
 }
 
 //go:noescape
-func columnProductAVX512F64(slices, width int, ptr, col *int32, val, diag, x, own, dst, first, second *float64, xStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain float64, rectify bool)
+func columnProductAVX512F64(slices, width int, ptr, col *int32, val, diag, x, own, dst, first, second *float64, xStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain float64)
 
 //go:noescape
-func columnProductAVX512F32(slices, width int, ptr, col *int32, val, diag, x, own, dst, first, second *float32, xStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain float32, rectify bool)
+func columnProductAVX512F32(slices, width int, ptr, col *int32, val, diag, x, own, dst, first, second *float32, xStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain float32)
 
 //go:noescape
-func columnProductAVX2F64(slices, width int, ptr, col *int32, val, diag, x, own, dst, first, second *float64, xStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain float64, rectify bool)
+func columnProductAVX2F64(slices, width int, ptr, col *int32, val, diag, x, own, dst, first, second *float64, xStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain float64)
 
 //go:noescape
-func columnProductAVX2F32(slices, width int, ptr, col *int32, val, diag, x, own, dst, first, second *float32, xStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain float32, rectify bool)
+func columnProductAVX2F32(slices, width int, ptr, col *int32, val, diag, x, own, dst, first, second *float32, xStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain float32)

@@ -2,9 +2,9 @@
 
 #include "textflag.h"
 
-// func rowProductAVX512F64(slices int, width int, ptr *int32, col *int32, val *float64, diag *float64, x *float64, own *float64, dst *float64, first *float64, second *float64, xStride int, dstStride int, firstStride int, secondStride int, product float64, shift float64, firstGain float64, secondGain float64, rectify bool)
+// func rowProductAVX512F64(slices int, width int, ptr *int32, col *int32, val *float64, diag *float64, x *float64, own *float64, dst *float64, first *float64, second *float64, xStride int, dstStride int, firstStride int, secondStride int, product float64, shift float64, firstGain float64, secondGain float64)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2, FMA3
-TEXT ·rowProductAVX512F64(SB), NOSPLIT, $0-153
+TEXT ·rowProductAVX512F64(SB), NOSPLIT, $0-152
 	MOVQ         ptr+16(FP), AX
 	MOVQ         col+24(FP), CX
 	MOVQ         val+32(FP), DX
@@ -78,15 +78,6 @@ skip7:
 	ADDQ         R12, R10
 
 skip8:
-	CMPB   rectify+152(FP), $0x00
-	JEQ    skip9
-	VXORPS Z6, Z6, Z6
-	VMAXPD Z2, Z6, Z2
-	VMAXPD Z3, Z6, Z3
-	VMAXPD Z4, Z6, Z4
-	VMAXPD Z5, Z6, Z5
-
-skip9:
 	MOVQ    dstStride+96(FP), R12
 	VMOVUPS Z2, (R8)
 	VMOVUPS Z3, 64(R8)
@@ -101,17 +92,17 @@ skip9:
 
 skip2:
 	CMPQ width+8(FP), $+128
-	JNE  skip10
+	JNE  skip9
 
-slice11:
+slice10:
 	VXORPS Z2, Z2, Z2
 	VXORPS Z3, Z3, Z3
 	MOVL   (AX), R12
 	MOVL   4(AX), R13
 	CMPQ   R12, R13
-	JEQ    skip13
+	JEQ    skip12
 
-entry12:
+entry11:
 	MOVL         (CX)(R12*4), R14
 	VBROADCASTSD (DX)(R12*8), Z4
 	IMULQ        R11, R14
@@ -119,43 +110,36 @@ entry12:
 	VFMADD231PD  64(SI)(R14*1), Z4, Z3
 	ADDQ         $+1, R12
 	CMPQ         R12, R13
-	JNE          entry12
+	JNE          entry11
 
-skip13:
+skip12:
 	VMULPD      Z0, Z2, Z2
 	VMULPD      Z0, Z3, Z3
 	TESTQ       DI, DI
-	JEQ         skip14
+	JEQ         skip13
 	VFMADD231PD (DI), Z1, Z2
 	VFMADD231PD 64(DI), Z1, Z3
 	ADDQ        R11, DI
 
-skip14:
+skip13:
 	TESTQ        R9, R9
-	JEQ          skip15
+	JEQ          skip14
 	VBROADCASTSD firstGain+136(FP), Z4
 	MOVQ         firstStride+104(FP), R12
 	VFMADD231PD  (R9), Z4, Z2
 	VFMADD231PD  64(R9), Z4, Z3
 	ADDQ         R12, R9
 
-skip15:
+skip14:
 	TESTQ        R10, R10
-	JEQ          skip16
+	JEQ          skip15
 	VBROADCASTSD secondGain+144(FP), Z4
 	MOVQ         secondStride+112(FP), R12
 	VFMADD231PD  (R10), Z4, Z2
 	VFMADD231PD  64(R10), Z4, Z3
 	ADDQ         R12, R10
 
-skip16:
-	CMPB   rectify+152(FP), $0x00
-	JEQ    skip17
-	VXORPS Z4, Z4, Z4
-	VMAXPD Z2, Z4, Z2
-	VMAXPD Z3, Z4, Z3
-
-skip17:
+skip15:
 	MOVQ    dstStride+96(FP), R12
 	VMOVUPS Z2, (R8)
 	VMOVUPS Z3, 64(R8)
@@ -163,201 +147,183 @@ skip17:
 	ADDQ    $+4, AX
 	ADDQ    $+8, BX
 	DECQ    slices+0(FP)
-	JNE     slice11
+	JNE     slice10
 	JMP     done1
 
-skip10:
+skip9:
 	CMPQ width+8(FP), $+64
-	JNE  skip18
+	JNE  skip16
 
-slice19:
+slice17:
 	VXORPS Z2, Z2, Z2
 	MOVL   (AX), R12
 	MOVL   4(AX), R13
 	CMPQ   R12, R13
-	JEQ    skip21
+	JEQ    skip19
 
-entry20:
+entry18:
 	MOVL         (CX)(R12*4), R14
 	VBROADCASTSD (DX)(R12*8), Z3
 	IMULQ        R11, R14
 	VFMADD231PD  (SI)(R14*1), Z3, Z2
 	ADDQ         $+1, R12
 	CMPQ         R12, R13
-	JNE          entry20
+	JNE          entry18
 
-skip21:
+skip19:
 	VMULPD      Z0, Z2, Z2
 	TESTQ       DI, DI
-	JEQ         skip22
+	JEQ         skip20
 	VFMADD231PD (DI), Z1, Z2
 	ADDQ        R11, DI
 
-skip22:
+skip20:
 	TESTQ        R9, R9
-	JEQ          skip23
+	JEQ          skip21
 	VBROADCASTSD firstGain+136(FP), Z3
 	MOVQ         firstStride+104(FP), R12
 	VFMADD231PD  (R9), Z3, Z2
 	ADDQ         R12, R9
 
-skip23:
+skip21:
 	TESTQ        R10, R10
-	JEQ          skip24
+	JEQ          skip22
 	VBROADCASTSD secondGain+144(FP), Z3
 	MOVQ         secondStride+112(FP), R12
 	VFMADD231PD  (R10), Z3, Z2
 	ADDQ         R12, R10
 
-skip24:
-	CMPB   rectify+152(FP), $0x00
-	JEQ    skip25
-	VXORPS Z3, Z3, Z3
-	VMAXPD Z2, Z3, Z2
-
-skip25:
+skip22:
 	MOVQ    dstStride+96(FP), R12
 	VMOVUPS Z2, (R8)
 	ADDQ    R12, R8
 	ADDQ    $+4, AX
 	ADDQ    $+8, BX
 	DECQ    slices+0(FP)
-	JNE     slice19
+	JNE     slice17
 	JMP     done1
 
-skip18:
+skip16:
 	CMPQ width+8(FP), $+32
-	JNE  skip26
+	JNE  skip23
 
-slice27:
+slice24:
 	VXORPS Z2, Z2, Z2
 	MOVL   (AX), R12
 	MOVL   4(AX), R13
 	CMPQ   R12, R13
-	JEQ    skip29
+	JEQ    skip26
 
-entry28:
+entry25:
 	MOVL         (CX)(R12*4), R14
 	VBROADCASTSD (DX)(R12*8), Z3
 	IMULQ        R11, R14
 	VFMADD231PD  (SI)(R14*1), Y3, Y2
 	ADDQ         $+1, R12
 	CMPQ         R12, R13
-	JNE          entry28
+	JNE          entry25
 
-skip29:
+skip26:
 	VMULPD      Y0, Y2, Y2
 	TESTQ       DI, DI
-	JEQ         skip30
+	JEQ         skip27
 	VFMADD231PD (DI), Y1, Y2
 	ADDQ        R11, DI
 
-skip30:
+skip27:
 	TESTQ        R9, R9
-	JEQ          skip31
+	JEQ          skip28
 	VBROADCASTSD firstGain+136(FP), Z3
 	MOVQ         firstStride+104(FP), R12
 	VFMADD231PD  (R9), Y3, Y2
 	ADDQ         R12, R9
 
-skip31:
+skip28:
 	TESTQ        R10, R10
-	JEQ          skip32
+	JEQ          skip29
 	VBROADCASTSD secondGain+144(FP), Z3
 	MOVQ         secondStride+112(FP), R12
 	VFMADD231PD  (R10), Y3, Y2
 	ADDQ         R12, R10
 
-skip32:
-	CMPB   rectify+152(FP), $0x00
-	JEQ    skip33
-	VXORPS Z3, Z3, Z3
-	VMAXPD Y2, Y3, Y2
-
-skip33:
+skip29:
 	MOVQ    dstStride+96(FP), R12
 	VMOVUPS Y2, (R8)
 	ADDQ    R12, R8
 	ADDQ    $+4, AX
 	ADDQ    $+8, BX
 	DECQ    slices+0(FP)
-	JNE     slice27
+	JNE     slice24
 	JMP     done1
 
-skip26:
+skip23:
 	CMPQ width+8(FP), $+16
-	JNE  skip34
+	JNE  skip30
 
-slice35:
+slice31:
 	VXORPS Z2, Z2, Z2
 	MOVL   (AX), R12
 	MOVL   4(AX), R13
 	CMPQ   R12, R13
-	JEQ    skip37
+	JEQ    skip33
 
-entry36:
+entry32:
 	MOVL         (CX)(R12*4), R14
 	VBROADCASTSD (DX)(R12*8), Z3
 	IMULQ        R11, R14
 	VFMADD231PD  (SI)(R14*1), X3, X2
 	ADDQ         $+1, R12
 	CMPQ         R12, R13
-	JNE          entry36
+	JNE          entry32
 
-skip37:
+skip33:
 	VMULPD      X0, X2, X2
 	TESTQ       DI, DI
-	JEQ         skip38
+	JEQ         skip34
 	VFMADD231PD (DI), X1, X2
 	ADDQ        R11, DI
 
-skip38:
+skip34:
 	TESTQ        R9, R9
-	JEQ          skip39
+	JEQ          skip35
 	VBROADCASTSD firstGain+136(FP), Z3
 	MOVQ         firstStride+104(FP), R12
 	VFMADD231PD  (R9), X3, X2
 	ADDQ         R12, R9
 
-skip39:
+skip35:
 	TESTQ        R10, R10
-	JEQ          skip40
+	JEQ          skip36
 	VBROADCASTSD secondGain+144(FP), Z3
 	MOVQ         secondStride+112(FP), R12
 	VFMADD231PD  (R10), X3, X2
 	ADDQ         R12, R10
 
-skip40:
-	CMPB   rectify+152(FP), $0x00
-	JEQ    skip41
-	VXORPS Z3, Z3, Z3
-	VMAXPD X2, X3, X2
-
-skip41:
+skip36:
 	MOVQ    dstStride+96(FP), R12
 	VMOVUPS X2, (R8)
 	ADDQ    R12, R8
 	ADDQ    $+4, AX
 	ADDQ    $+8, BX
 	DECQ    slices+0(FP)
-	JNE     slice35
+	JNE     slice31
 	JMP     done1
 
-skip34:
+skip30:
 	MOVQ  width+8(FP), R12
 	SHRQ  $0x03, R12
 	MOVQ  $-1, R13
 	BZHIQ R12, R13, R13
 	KMOVW R13, K1
 
-slice42:
+slice37:
 	VXORPS Z2, Z2, Z2
 	MOVL   (AX), R12
 	MOVL   4(AX), R13
 	CMPQ   R12, R13
-	JEQ    skip44
+	JEQ    skip39
 
-entry43:
+entry38:
 	MOVL         (CX)(R12*4), R14
 	VBROADCASTSD (DX)(R12*8), Z3
 	IMULQ        R11, R14
@@ -365,56 +331,50 @@ entry43:
 	VFMADD231PD  Z4, Z3, Z2
 	ADDQ         $+1, R12
 	CMPQ         R12, R13
-	JNE          entry43
+	JNE          entry38
 
-skip44:
+skip39:
 	VMULPD      Z0, Z2, Z2
 	TESTQ       DI, DI
-	JEQ         skip45
+	JEQ         skip40
 	VMOVUPD.Z   (DI), K1, Z3
 	VFMADD231PD Z3, Z1, Z2
 	ADDQ        R11, DI
 
-skip45:
+skip40:
 	TESTQ        R9, R9
-	JEQ          skip46
+	JEQ          skip41
 	VBROADCASTSD firstGain+136(FP), Z3
 	MOVQ         firstStride+104(FP), R12
 	VMOVUPD.Z    (R9), K1, Z4
 	VFMADD231PD  Z4, Z3, Z2
 	ADDQ         R12, R9
 
-skip46:
+skip41:
 	TESTQ        R10, R10
-	JEQ          skip47
+	JEQ          skip42
 	VBROADCASTSD secondGain+144(FP), Z3
 	MOVQ         secondStride+112(FP), R12
 	VMOVUPD.Z    (R10), K1, Z4
 	VFMADD231PD  Z4, Z3, Z2
 	ADDQ         R12, R10
 
-skip47:
-	CMPB   rectify+152(FP), $0x00
-	JEQ    skip48
-	VXORPS Z3, Z3, Z3
-	VMAXPD Z2, Z3, Z2
-
-skip48:
+skip42:
 	MOVQ    dstStride+96(FP), R12
 	VMOVUPD Z2, K1, (R8)
 	ADDQ    R12, R8
 	ADDQ    $+4, AX
 	ADDQ    $+8, BX
 	DECQ    slices+0(FP)
-	JNE     slice42
+	JNE     slice37
 
 done1:
 	VZEROUPPER
 	RET
 
-// func rowProductAVX512F32(slices int, width int, ptr *int32, col *int32, val *float32, diag *float32, x *float32, own *float32, dst *float32, first *float32, second *float32, xStride int, dstStride int, firstStride int, secondStride int, product float32, shift float32, firstGain float32, secondGain float32, rectify bool)
+// func rowProductAVX512F32(slices int, width int, ptr *int32, col *int32, val *float32, diag *float32, x *float32, own *float32, dst *float32, first *float32, second *float32, xStride int, dstStride int, firstStride int, secondStride int, product float32, shift float32, firstGain float32, secondGain float32)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2, FMA3
-TEXT ·rowProductAVX512F32(SB), NOSPLIT, $0-137
+TEXT ·rowProductAVX512F32(SB), NOSPLIT, $0-136
 	MOVQ         ptr+16(FP), AX
 	MOVQ         col+24(FP), CX
 	MOVQ         val+32(FP), DX
@@ -488,15 +448,6 @@ skip7:
 	ADDQ         R12, R10
 
 skip8:
-	CMPB   rectify+136(FP), $0x00
-	JEQ    skip9
-	VXORPS Z6, Z6, Z6
-	VMAXPS Z2, Z6, Z2
-	VMAXPS Z3, Z6, Z3
-	VMAXPS Z4, Z6, Z4
-	VMAXPS Z5, Z6, Z5
-
-skip9:
 	MOVQ    dstStride+96(FP), R12
 	VMOVUPS Z2, (R8)
 	VMOVUPS Z3, 64(R8)
@@ -511,17 +462,17 @@ skip9:
 
 skip2:
 	CMPQ width+8(FP), $+128
-	JNE  skip10
+	JNE  skip9
 
-slice11:
+slice10:
 	VXORPS Z2, Z2, Z2
 	VXORPS Z3, Z3, Z3
 	MOVL   (AX), R12
 	MOVL   4(AX), R13
 	CMPQ   R12, R13
-	JEQ    skip13
+	JEQ    skip12
 
-entry12:
+entry11:
 	MOVL         (CX)(R12*4), R14
 	VBROADCASTSS (DX)(R12*4), Z4
 	IMULQ        R11, R14
@@ -529,43 +480,36 @@ entry12:
 	VFMADD231PS  64(SI)(R14*1), Z4, Z3
 	ADDQ         $+1, R12
 	CMPQ         R12, R13
-	JNE          entry12
+	JNE          entry11
 
-skip13:
+skip12:
 	VMULPS      Z0, Z2, Z2
 	VMULPS      Z0, Z3, Z3
 	TESTQ       DI, DI
-	JEQ         skip14
+	JEQ         skip13
 	VFMADD231PS (DI), Z1, Z2
 	VFMADD231PS 64(DI), Z1, Z3
 	ADDQ        R11, DI
 
-skip14:
+skip13:
 	TESTQ        R9, R9
-	JEQ          skip15
+	JEQ          skip14
 	VBROADCASTSS firstGain+128(FP), Z4
 	MOVQ         firstStride+104(FP), R12
 	VFMADD231PS  (R9), Z4, Z2
 	VFMADD231PS  64(R9), Z4, Z3
 	ADDQ         R12, R9
 
-skip15:
+skip14:
 	TESTQ        R10, R10
-	JEQ          skip16
+	JEQ          skip15
 	VBROADCASTSS secondGain+132(FP), Z4
 	MOVQ         secondStride+112(FP), R12
 	VFMADD231PS  (R10), Z4, Z2
 	VFMADD231PS  64(R10), Z4, Z3
 	ADDQ         R12, R10
 
-skip16:
-	CMPB   rectify+136(FP), $0x00
-	JEQ    skip17
-	VXORPS Z4, Z4, Z4
-	VMAXPS Z2, Z4, Z2
-	VMAXPS Z3, Z4, Z3
-
-skip17:
+skip15:
 	MOVQ    dstStride+96(FP), R12
 	VMOVUPS Z2, (R8)
 	VMOVUPS Z3, 64(R8)
@@ -573,201 +517,183 @@ skip17:
 	ADDQ    $+4, AX
 	ADDQ    $+4, BX
 	DECQ    slices+0(FP)
-	JNE     slice11
+	JNE     slice10
 	JMP     done1
 
-skip10:
+skip9:
 	CMPQ width+8(FP), $+64
-	JNE  skip18
+	JNE  skip16
 
-slice19:
+slice17:
 	VXORPS Z2, Z2, Z2
 	MOVL   (AX), R12
 	MOVL   4(AX), R13
 	CMPQ   R12, R13
-	JEQ    skip21
+	JEQ    skip19
 
-entry20:
+entry18:
 	MOVL         (CX)(R12*4), R14
 	VBROADCASTSS (DX)(R12*4), Z3
 	IMULQ        R11, R14
 	VFMADD231PS  (SI)(R14*1), Z3, Z2
 	ADDQ         $+1, R12
 	CMPQ         R12, R13
-	JNE          entry20
+	JNE          entry18
 
-skip21:
+skip19:
 	VMULPS      Z0, Z2, Z2
 	TESTQ       DI, DI
-	JEQ         skip22
+	JEQ         skip20
 	VFMADD231PS (DI), Z1, Z2
 	ADDQ        R11, DI
 
-skip22:
+skip20:
 	TESTQ        R9, R9
-	JEQ          skip23
+	JEQ          skip21
 	VBROADCASTSS firstGain+128(FP), Z3
 	MOVQ         firstStride+104(FP), R12
 	VFMADD231PS  (R9), Z3, Z2
 	ADDQ         R12, R9
 
-skip23:
+skip21:
 	TESTQ        R10, R10
-	JEQ          skip24
+	JEQ          skip22
 	VBROADCASTSS secondGain+132(FP), Z3
 	MOVQ         secondStride+112(FP), R12
 	VFMADD231PS  (R10), Z3, Z2
 	ADDQ         R12, R10
 
-skip24:
-	CMPB   rectify+136(FP), $0x00
-	JEQ    skip25
-	VXORPS Z3, Z3, Z3
-	VMAXPS Z2, Z3, Z2
-
-skip25:
+skip22:
 	MOVQ    dstStride+96(FP), R12
 	VMOVUPS Z2, (R8)
 	ADDQ    R12, R8
 	ADDQ    $+4, AX
 	ADDQ    $+4, BX
 	DECQ    slices+0(FP)
-	JNE     slice19
+	JNE     slice17
 	JMP     done1
 
-skip18:
+skip16:
 	CMPQ width+8(FP), $+32
-	JNE  skip26
+	JNE  skip23
 
-slice27:
+slice24:
 	VXORPS Z2, Z2, Z2
 	MOVL   (AX), R12
 	MOVL   4(AX), R13
 	CMPQ   R12, R13
-	JEQ    skip29
+	JEQ    skip26
 
-entry28:
+entry25:
 	MOVL         (CX)(R12*4), R14
 	VBROADCASTSS (DX)(R12*4), Z3
 	IMULQ        R11, R14
 	VFMADD231PS  (SI)(R14*1), Y3, Y2
 	ADDQ         $+1, R12
 	CMPQ         R12, R13
-	JNE          entry28
+	JNE          entry25
 
-skip29:
+skip26:
 	VMULPS      Y0, Y2, Y2
 	TESTQ       DI, DI
-	JEQ         skip30
+	JEQ         skip27
 	VFMADD231PS (DI), Y1, Y2
 	ADDQ        R11, DI
 
-skip30:
+skip27:
 	TESTQ        R9, R9
-	JEQ          skip31
+	JEQ          skip28
 	VBROADCASTSS firstGain+128(FP), Z3
 	MOVQ         firstStride+104(FP), R12
 	VFMADD231PS  (R9), Y3, Y2
 	ADDQ         R12, R9
 
-skip31:
+skip28:
 	TESTQ        R10, R10
-	JEQ          skip32
+	JEQ          skip29
 	VBROADCASTSS secondGain+132(FP), Z3
 	MOVQ         secondStride+112(FP), R12
 	VFMADD231PS  (R10), Y3, Y2
 	ADDQ         R12, R10
 
-skip32:
-	CMPB   rectify+136(FP), $0x00
-	JEQ    skip33
-	VXORPS Z3, Z3, Z3
-	VMAXPS Y2, Y3, Y2
-
-skip33:
+skip29:
 	MOVQ    dstStride+96(FP), R12
 	VMOVUPS Y2, (R8)
 	ADDQ    R12, R8
 	ADDQ    $+4, AX
 	ADDQ    $+4, BX
 	DECQ    slices+0(FP)
-	JNE     slice27
+	JNE     slice24
 	JMP     done1
 
-skip26:
+skip23:
 	CMPQ width+8(FP), $+16
-	JNE  skip34
+	JNE  skip30
 
-slice35:
+slice31:
 	VXORPS Z2, Z2, Z2
 	MOVL   (AX), R12
 	MOVL   4(AX), R13
 	CMPQ   R12, R13
-	JEQ    skip37
+	JEQ    skip33
 
-entry36:
+entry32:
 	MOVL         (CX)(R12*4), R14
 	VBROADCASTSS (DX)(R12*4), Z3
 	IMULQ        R11, R14
 	VFMADD231PS  (SI)(R14*1), X3, X2
 	ADDQ         $+1, R12
 	CMPQ         R12, R13
-	JNE          entry36
+	JNE          entry32
 
-skip37:
+skip33:
 	VMULPS      X0, X2, X2
 	TESTQ       DI, DI
-	JEQ         skip38
+	JEQ         skip34
 	VFMADD231PS (DI), X1, X2
 	ADDQ        R11, DI
 
-skip38:
+skip34:
 	TESTQ        R9, R9
-	JEQ          skip39
+	JEQ          skip35
 	VBROADCASTSS firstGain+128(FP), Z3
 	MOVQ         firstStride+104(FP), R12
 	VFMADD231PS  (R9), X3, X2
 	ADDQ         R12, R9
 
-skip39:
+skip35:
 	TESTQ        R10, R10
-	JEQ          skip40
+	JEQ          skip36
 	VBROADCASTSS secondGain+132(FP), Z3
 	MOVQ         secondStride+112(FP), R12
 	VFMADD231PS  (R10), X3, X2
 	ADDQ         R12, R10
 
-skip40:
-	CMPB   rectify+136(FP), $0x00
-	JEQ    skip41
-	VXORPS Z3, Z3, Z3
-	VMAXPS X2, X3, X2
-
-skip41:
+skip36:
 	MOVQ    dstStride+96(FP), R12
 	VMOVUPS X2, (R8)
 	ADDQ    R12, R8
 	ADDQ    $+4, AX
 	ADDQ    $+4, BX
 	DECQ    slices+0(FP)
-	JNE     slice35
+	JNE     slice31
 	JMP     done1
 
-skip34:
+skip30:
 	MOVQ  width+8(FP), R12
 	SHRQ  $0x02, R12
 	MOVQ  $-1, R13
 	BZHIQ R12, R13, R13
 	KMOVW R13, K1
 
-slice42:
+slice37:
 	VXORPS Z2, Z2, Z2
 	MOVL   (AX), R12
 	MOVL   4(AX), R13
 	CMPQ   R12, R13
-	JEQ    skip44
+	JEQ    skip39
 
-entry43:
+entry38:
 	MOVL         (CX)(R12*4), R14
 	VBROADCASTSS (DX)(R12*4), Z3
 	IMULQ        R11, R14
@@ -775,56 +701,50 @@ entry43:
 	VFMADD231PS  Z4, Z3, Z2
 	ADDQ         $+1, R12
 	CMPQ         R12, R13
-	JNE          entry43
+	JNE          entry38
 
-skip44:
+skip39:
 	VMULPS      Z0, Z2, Z2
 	TESTQ       DI, DI
-	JEQ         skip45
+	JEQ         skip40
 	VMOVUPS.Z   (DI), K1, Z3
 	VFMADD231PS Z3, Z1, Z2
 	ADDQ        R11, DI
 
-skip45:
+skip40:
 	TESTQ        R9, R9
-	JEQ          skip46
+	JEQ          skip41
 	VBROADCASTSS firstGain+128(FP), Z3
 	MOVQ         firstStride+104(FP), R12
 	VMOVUPS.Z    (R9), K1, Z4
 	VFMADD231PS  Z4, Z3, Z2
 	ADDQ         R12, R9
 
-skip46:
+skip41:
 	TESTQ        R10, R10
-	JEQ          skip47
+	JEQ          skip42
 	VBROADCASTSS secondGain+132(FP), Z3
 	MOVQ         secondStride+112(FP), R12
 	VMOVUPS.Z    (R10), K1, Z4
 	VFMADD231PS  Z4, Z3, Z2
 	ADDQ         R12, R10
 
-skip47:
-	CMPB   rectify+136(FP), $0x00
-	JEQ    skip48
-	VXORPS Z3, Z3, Z3
-	VMAXPS Z2, Z3, Z2
-
-skip48:
+skip42:
 	MOVQ    dstStride+96(FP), R12
 	VMOVUPS Z2, K1, (R8)
 	ADDQ    R12, R8
 	ADDQ    $+4, AX
 	ADDQ    $+4, BX
 	DECQ    slices+0(FP)
-	JNE     slice42
+	JNE     slice37
 
 done1:
 	VZEROUPPER
 	RET
 
-// func rowProductAVX2F64(slices int, width int, ptr *int32, col *int32, val *float64, diag *float64, x *float64, own *float64, dst *float64, first *float64, second *float64, xStride int, dstStride int, firstStride int, secondStride int, product float64, shift float64, firstGain float64, secondGain float64, rectify bool)
+// func rowProductAVX2F64(slices int, width int, ptr *int32, col *int32, val *float64, diag *float64, x *float64, own *float64, dst *float64, first *float64, second *float64, xStride int, dstStride int, firstStride int, secondStride int, product float64, shift float64, firstGain float64, secondGain float64)
 // Requires: AVX, FMA3
-TEXT ·rowProductAVX2F64(SB), NOSPLIT, $0-153
+TEXT ·rowProductAVX2F64(SB), NOSPLIT, $0-152
 	MOVQ         ptr+16(FP), AX
 	MOVQ         col+24(FP), CX
 	MOVQ         val+32(FP), DX
@@ -898,15 +818,6 @@ skip7:
 	ADDQ         R12, R10
 
 skip8:
-	CMPB   rectify+152(FP), $0x00
-	JEQ    skip9
-	VXORPS Y6, Y6, Y6
-	VMAXPD Y2, Y6, Y2
-	VMAXPD Y3, Y6, Y3
-	VMAXPD Y4, Y6, Y4
-	VMAXPD Y5, Y6, Y5
-
-skip9:
 	MOVQ    dstStride+96(FP), R12
 	VMOVUPS Y2, (R8)
 	VMOVUPS Y3, 32(R8)
@@ -921,17 +832,17 @@ skip9:
 
 skip2:
 	CMPQ width+8(FP), $+64
-	JNE  skip10
+	JNE  skip9
 
-slice11:
+slice10:
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
 	MOVL   (AX), R12
 	MOVL   4(AX), R13
 	CMPQ   R12, R13
-	JEQ    skip13
+	JEQ    skip12
 
-entry12:
+entry11:
 	MOVL         (CX)(R12*4), R14
 	VBROADCASTSD (DX)(R12*8), Y4
 	IMULQ        R11, R14
@@ -939,43 +850,36 @@ entry12:
 	VFMADD231PD  32(SI)(R14*1), Y4, Y3
 	ADDQ         $+1, R12
 	CMPQ         R12, R13
-	JNE          entry12
+	JNE          entry11
 
-skip13:
+skip12:
 	VMULPD      Y0, Y2, Y2
 	VMULPD      Y0, Y3, Y3
 	TESTQ       DI, DI
-	JEQ         skip14
+	JEQ         skip13
 	VFMADD231PD (DI), Y1, Y2
 	VFMADD231PD 32(DI), Y1, Y3
 	ADDQ        R11, DI
 
-skip14:
+skip13:
 	TESTQ        R9, R9
-	JEQ          skip15
+	JEQ          skip14
 	VBROADCASTSD firstGain+136(FP), Y4
 	MOVQ         firstStride+104(FP), R12
 	VFMADD231PD  (R9), Y4, Y2
 	VFMADD231PD  32(R9), Y4, Y3
 	ADDQ         R12, R9
 
-skip15:
+skip14:
 	TESTQ        R10, R10
-	JEQ          skip16
+	JEQ          skip15
 	VBROADCASTSD secondGain+144(FP), Y4
 	MOVQ         secondStride+112(FP), R12
 	VFMADD231PD  (R10), Y4, Y2
 	VFMADD231PD  32(R10), Y4, Y3
 	ADDQ         R12, R10
 
-skip16:
-	CMPB   rectify+152(FP), $0x00
-	JEQ    skip17
-	VXORPS Y4, Y4, Y4
-	VMAXPD Y2, Y4, Y2
-	VMAXPD Y3, Y4, Y3
-
-skip17:
+skip15:
 	MOVQ    dstStride+96(FP), R12
 	VMOVUPS Y2, (R8)
 	VMOVUPS Y3, 32(R8)
@@ -983,128 +887,116 @@ skip17:
 	ADDQ    $+4, AX
 	ADDQ    $+8, BX
 	DECQ    slices+0(FP)
-	JNE     slice11
+	JNE     slice10
 	JMP     done1
 
-skip10:
+skip9:
 	CMPQ width+8(FP), $+32
-	JNE  skip18
+	JNE  skip16
 
-slice19:
+slice17:
 	VXORPS Y2, Y2, Y2
 	MOVL   (AX), R12
 	MOVL   4(AX), R13
 	CMPQ   R12, R13
-	JEQ    skip21
+	JEQ    skip19
 
-entry20:
+entry18:
 	MOVL         (CX)(R12*4), R14
 	VBROADCASTSD (DX)(R12*8), Y3
 	IMULQ        R11, R14
 	VFMADD231PD  (SI)(R14*1), Y3, Y2
 	ADDQ         $+1, R12
 	CMPQ         R12, R13
-	JNE          entry20
+	JNE          entry18
 
-skip21:
+skip19:
 	VMULPD      Y0, Y2, Y2
 	TESTQ       DI, DI
-	JEQ         skip22
+	JEQ         skip20
 	VFMADD231PD (DI), Y1, Y2
 	ADDQ        R11, DI
 
-skip22:
+skip20:
 	TESTQ        R9, R9
-	JEQ          skip23
+	JEQ          skip21
 	VBROADCASTSD firstGain+136(FP), Y3
 	MOVQ         firstStride+104(FP), R12
 	VFMADD231PD  (R9), Y3, Y2
 	ADDQ         R12, R9
 
-skip23:
+skip21:
 	TESTQ        R10, R10
-	JEQ          skip24
+	JEQ          skip22
 	VBROADCASTSD secondGain+144(FP), Y3
 	MOVQ         secondStride+112(FP), R12
 	VFMADD231PD  (R10), Y3, Y2
 	ADDQ         R12, R10
 
-skip24:
-	CMPB   rectify+152(FP), $0x00
-	JEQ    skip25
-	VXORPS Y3, Y3, Y3
-	VMAXPD Y2, Y3, Y2
-
-skip25:
+skip22:
 	MOVQ    dstStride+96(FP), R12
 	VMOVUPS Y2, (R8)
 	ADDQ    R12, R8
 	ADDQ    $+4, AX
 	ADDQ    $+8, BX
 	DECQ    slices+0(FP)
-	JNE     slice19
+	JNE     slice17
 	JMP     done1
 
-skip18:
+skip16:
 	CMPQ width+8(FP), $+16
-	JNE  skip26
+	JNE  skip23
 
-slice27:
+slice24:
 	VXORPS Y2, Y2, Y2
 	MOVL   (AX), R12
 	MOVL   4(AX), R13
 	CMPQ   R12, R13
-	JEQ    skip29
+	JEQ    skip26
 
-entry28:
+entry25:
 	MOVL         (CX)(R12*4), R14
 	VBROADCASTSD (DX)(R12*8), Y3
 	IMULQ        R11, R14
 	VFMADD231PD  (SI)(R14*1), X3, X2
 	ADDQ         $+1, R12
 	CMPQ         R12, R13
-	JNE          entry28
+	JNE          entry25
 
-skip29:
+skip26:
 	VMULPD      X0, X2, X2
 	TESTQ       DI, DI
-	JEQ         skip30
+	JEQ         skip27
 	VFMADD231PD (DI), X1, X2
 	ADDQ        R11, DI
 
-skip30:
+skip27:
 	TESTQ        R9, R9
-	JEQ          skip31
+	JEQ          skip28
 	VBROADCASTSD firstGain+136(FP), Y3
 	MOVQ         firstStride+104(FP), R12
 	VFMADD231PD  (R9), X3, X2
 	ADDQ         R12, R9
 
-skip31:
+skip28:
 	TESTQ        R10, R10
-	JEQ          skip32
+	JEQ          skip29
 	VBROADCASTSD secondGain+144(FP), Y3
 	MOVQ         secondStride+112(FP), R12
 	VFMADD231PD  (R10), X3, X2
 	ADDQ         R12, R10
 
-skip32:
-	CMPB   rectify+152(FP), $0x00
-	JEQ    skip33
-	VXORPS Y3, Y3, Y3
-	VMAXPD X2, X3, X2
-
-skip33:
+skip29:
 	MOVQ    dstStride+96(FP), R12
 	VMOVUPS X2, (R8)
 	ADDQ    R12, R8
 	ADDQ    $+4, AX
 	ADDQ    $+8, BX
 	DECQ    slices+0(FP)
-	JNE     slice27
+	JNE     slice24
 	JMP     done1
 
-skip26:
+skip23:
 	MOVQ    width+8(FP), R12
 	SHRQ    $0x03, R12
 	MOVQ    R12, R13
@@ -1112,14 +1004,14 @@ skip26:
 	NEGQ    R13
 	VMOVUPS 32(R12)(R13*8), Y2
 
-slice34:
+slice30:
 	VXORPS Y3, Y3, Y3
 	MOVL   (AX), R12
 	MOVL   4(AX), R13
 	CMPQ   R12, R13
-	JEQ    skip36
+	JEQ    skip32
 
-entry35:
+entry31:
 	MOVL         (CX)(R12*4), R14
 	VBROADCASTSD (DX)(R12*8), Y4
 	IMULQ        R11, R14
@@ -1127,48 +1019,42 @@ entry35:
 	VFMADD231PD  Y5, Y4, Y3
 	ADDQ         $+1, R12
 	CMPQ         R12, R13
-	JNE          entry35
+	JNE          entry31
 
-skip36:
+skip32:
 	VMULPD      Y0, Y3, Y3
 	TESTQ       DI, DI
-	JEQ         skip37
+	JEQ         skip33
 	VMASKMOVPD  (DI), Y2, Y4
 	VFMADD231PD Y4, Y1, Y3
 	ADDQ        R11, DI
 
-skip37:
+skip33:
 	TESTQ        R9, R9
-	JEQ          skip38
+	JEQ          skip34
 	VBROADCASTSD firstGain+136(FP), Y4
 	MOVQ         firstStride+104(FP), R12
 	VMASKMOVPD   (R9), Y2, Y5
 	VFMADD231PD  Y5, Y4, Y3
 	ADDQ         R12, R9
 
-skip38:
+skip34:
 	TESTQ        R10, R10
-	JEQ          skip39
+	JEQ          skip35
 	VBROADCASTSD secondGain+144(FP), Y4
 	MOVQ         secondStride+112(FP), R12
 	VMASKMOVPD   (R10), Y2, Y5
 	VFMADD231PD  Y5, Y4, Y3
 	ADDQ         R12, R10
 
-skip39:
-	CMPB   rectify+152(FP), $0x00
-	JEQ    skip40
-	VXORPS Y4, Y4, Y4
-	VMAXPD Y3, Y4, Y3
-
-skip40:
+skip35:
 	MOVQ       dstStride+96(FP), R12
 	VMASKMOVPD Y3, Y2, (R8)
 	ADDQ       R12, R8
 	ADDQ       $+4, AX
 	ADDQ       $+8, BX
 	DECQ       slices+0(FP)
-	JNE        slice34
+	JNE        slice30
 
 done1:
 	VZEROUPPER
@@ -1184,9 +1070,9 @@ DATA laneMasks<>+48(SB)/8, $0x0000000000000000
 DATA laneMasks<>+56(SB)/8, $0x0000000000000000
 GLOBL laneMasks<>(SB), RODATA|NOPTR, $64
 
-// func rowProductAVX2F32(slices int, width int, ptr *int32, col *int32, val *float32, diag *float32, x *float32, own *float32, dst *float32, first *float32, second *float32, xStride int, dstStride int, firstStride int, secondStride int, product float32, shift float32, firstGain float32, secondGain float32, rectify bool)
+// func rowProductAVX2F32(slices int, width int, ptr *int32, col *int32, val *float32, diag *float32, x *float32, own *float32, dst *float32, first *float32, second *float32, xStride int, dstStride int, firstStride int, secondStride int, product float32, shift float32, firstGain float32, secondGain float32)
 // Requires: AVX, FMA3
-TEXT ·rowProductAVX2F32(SB), NOSPLIT, $0-137
+TEXT ·rowProductAVX2F32(SB), NOSPLIT, $0-136
 	MOVQ         ptr+16(FP), AX
 	MOVQ         col+24(FP), CX
 	MOVQ         val+32(FP), DX
@@ -1260,15 +1146,6 @@ skip7:
 	ADDQ         R12, R10
 
 skip8:
-	CMPB   rectify+136(FP), $0x00
-	JEQ    skip9
-	VXORPS Y6, Y6, Y6
-	VMAXPS Y2, Y6, Y2
-	VMAXPS Y3, Y6, Y3
-	VMAXPS Y4, Y6, Y4
-	VMAXPS Y5, Y6, Y5
-
-skip9:
 	MOVQ    dstStride+96(FP), R12
 	VMOVUPS Y2, (R8)
 	VMOVUPS Y3, 32(R8)
@@ -1283,17 +1160,17 @@ skip9:
 
 skip2:
 	CMPQ width+8(FP), $+64
-	JNE  skip10
+	JNE  skip9
 
-slice11:
+slice10:
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
 	MOVL   (AX), R12
 	MOVL   4(AX), R13
 	CMPQ   R12, R13
-	JEQ    skip13
+	JEQ    skip12
 
-entry12:
+entry11:
 	MOVL         (CX)(R12*4), R14
 	VBROADCASTSS (DX)(R12*4), Y4
 	IMULQ        R11, R14
@@ -1301,43 +1178,36 @@ entry12:
 	VFMADD231PS  32(SI)(R14*1), Y4, Y3
 	ADDQ         $+1, R12
 	CMPQ         R12, R13
-	JNE          entry12
+	JNE          entry11
 
-skip13:
+skip12:
 	VMULPS      Y0, Y2, Y2
 	VMULPS      Y0, Y3, Y3
 	TESTQ       DI, DI
-	JEQ         skip14
+	JEQ         skip13
 	VFMADD231PS (DI), Y1, Y2
 	VFMADD231PS 32(DI), Y1, Y3
 	ADDQ        R11, DI
 
-skip14:
+skip13:
 	TESTQ        R9, R9
-	JEQ          skip15
+	JEQ          skip14
 	VBROADCASTSS firstGain+128(FP), Y4
 	MOVQ         firstStride+104(FP), R12
 	VFMADD231PS  (R9), Y4, Y2
 	VFMADD231PS  32(R9), Y4, Y3
 	ADDQ         R12, R9
 
-skip15:
+skip14:
 	TESTQ        R10, R10
-	JEQ          skip16
+	JEQ          skip15
 	VBROADCASTSS secondGain+132(FP), Y4
 	MOVQ         secondStride+112(FP), R12
 	VFMADD231PS  (R10), Y4, Y2
 	VFMADD231PS  32(R10), Y4, Y3
 	ADDQ         R12, R10
 
-skip16:
-	CMPB   rectify+136(FP), $0x00
-	JEQ    skip17
-	VXORPS Y4, Y4, Y4
-	VMAXPS Y2, Y4, Y2
-	VMAXPS Y3, Y4, Y3
-
-skip17:
+skip15:
 	MOVQ    dstStride+96(FP), R12
 	VMOVUPS Y2, (R8)
 	VMOVUPS Y3, 32(R8)
@@ -1345,128 +1215,116 @@ skip17:
 	ADDQ    $+4, AX
 	ADDQ    $+4, BX
 	DECQ    slices+0(FP)
-	JNE     slice11
+	JNE     slice10
 	JMP     done1
 
-skip10:
+skip9:
 	CMPQ width+8(FP), $+32
-	JNE  skip18
+	JNE  skip16
 
-slice19:
+slice17:
 	VXORPS Y2, Y2, Y2
 	MOVL   (AX), R12
 	MOVL   4(AX), R13
 	CMPQ   R12, R13
-	JEQ    skip21
+	JEQ    skip19
 
-entry20:
+entry18:
 	MOVL         (CX)(R12*4), R14
 	VBROADCASTSS (DX)(R12*4), Y3
 	IMULQ        R11, R14
 	VFMADD231PS  (SI)(R14*1), Y3, Y2
 	ADDQ         $+1, R12
 	CMPQ         R12, R13
-	JNE          entry20
+	JNE          entry18
 
-skip21:
+skip19:
 	VMULPS      Y0, Y2, Y2
 	TESTQ       DI, DI
-	JEQ         skip22
+	JEQ         skip20
 	VFMADD231PS (DI), Y1, Y2
 	ADDQ        R11, DI
 
-skip22:
+skip20:
 	TESTQ        R9, R9
-	JEQ          skip23
+	JEQ          skip21
 	VBROADCASTSS firstGain+128(FP), Y3
 	MOVQ         firstStride+104(FP), R12
 	VFMADD231PS  (R9), Y3, Y2
 	ADDQ         R12, R9
 
-skip23:
+skip21:
 	TESTQ        R10, R10
-	JEQ          skip24
+	JEQ          skip22
 	VBROADCASTSS secondGain+132(FP), Y3
 	MOVQ         secondStride+112(FP), R12
 	VFMADD231PS  (R10), Y3, Y2
 	ADDQ         R12, R10
 
-skip24:
-	CMPB   rectify+136(FP), $0x00
-	JEQ    skip25
-	VXORPS Y3, Y3, Y3
-	VMAXPS Y2, Y3, Y2
-
-skip25:
+skip22:
 	MOVQ    dstStride+96(FP), R12
 	VMOVUPS Y2, (R8)
 	ADDQ    R12, R8
 	ADDQ    $+4, AX
 	ADDQ    $+4, BX
 	DECQ    slices+0(FP)
-	JNE     slice19
+	JNE     slice17
 	JMP     done1
 
-skip18:
+skip16:
 	CMPQ width+8(FP), $+16
-	JNE  skip26
+	JNE  skip23
 
-slice27:
+slice24:
 	VXORPS Y2, Y2, Y2
 	MOVL   (AX), R12
 	MOVL   4(AX), R13
 	CMPQ   R12, R13
-	JEQ    skip29
+	JEQ    skip26
 
-entry28:
+entry25:
 	MOVL         (CX)(R12*4), R14
 	VBROADCASTSS (DX)(R12*4), Y3
 	IMULQ        R11, R14
 	VFMADD231PS  (SI)(R14*1), X3, X2
 	ADDQ         $+1, R12
 	CMPQ         R12, R13
-	JNE          entry28
+	JNE          entry25
 
-skip29:
+skip26:
 	VMULPS      X0, X2, X2
 	TESTQ       DI, DI
-	JEQ         skip30
+	JEQ         skip27
 	VFMADD231PS (DI), X1, X2
 	ADDQ        R11, DI
 
-skip30:
+skip27:
 	TESTQ        R9, R9
-	JEQ          skip31
+	JEQ          skip28
 	VBROADCASTSS firstGain+128(FP), Y3
 	MOVQ         firstStride+104(FP), R12
 	VFMADD231PS  (R9), X3, X2
 	ADDQ         R12, R9
 
-skip31:
+skip28:
 	TESTQ        R10, R10
-	JEQ          skip32
+	JEQ          skip29
 	VBROADCASTSS secondGain+132(FP), Y3
 	MOVQ         secondStride+112(FP), R12
 	VFMADD231PS  (R10), X3, X2
 	ADDQ         R12, R10
 
-skip32:
-	CMPB   rectify+136(FP), $0x00
-	JEQ    skip33
-	VXORPS Y3, Y3, Y3
-	VMAXPS X2, X3, X2
-
-skip33:
+skip29:
 	MOVQ    dstStride+96(FP), R12
 	VMOVUPS X2, (R8)
 	ADDQ    R12, R8
 	ADDQ    $+4, AX
 	ADDQ    $+4, BX
 	DECQ    slices+0(FP)
-	JNE     slice27
+	JNE     slice24
 	JMP     done1
 
-skip26:
+skip23:
 	MOVQ    width+8(FP), R12
 	SHRQ    $0x02, R12
 	MOVQ    R12, R13
@@ -1474,14 +1332,14 @@ skip26:
 	NEGQ    R13
 	VMOVUPS 32(R12)(R13*4), Y2
 
-slice34:
+slice30:
 	VXORPS Y3, Y3, Y3
 	MOVL   (AX), R12
 	MOVL   4(AX), R13
 	CMPQ   R12, R13
-	JEQ    skip36
+	JEQ    skip32
 
-entry35:
+entry31:
 	MOVL         (CX)(R12*4), R14
 	VBROADCASTSS (DX)(R12*4), Y4
 	IMULQ        R11, R14
@@ -1489,56 +1347,50 @@ entry35:
 	VFMADD231PS  Y5, Y4, Y3
 	ADDQ         $+1, R12
 	CMPQ         R12, R13
-	JNE          entry35
+	JNE          entry31
 
-skip36:
+skip32:
 	VMULPS      Y0, Y3, Y3
 	TESTQ       DI, DI
-	JEQ         skip37
+	JEQ         skip33
 	VMASKMOVPS  (DI), Y2, Y4
 	VFMADD231PS Y4, Y1, Y3
 	ADDQ        R11, DI
 
-skip37:
+skip33:
 	TESTQ        R9, R9
-	JEQ          skip38
+	JEQ          skip34
 	VBROADCASTSS firstGain+128(FP), Y4
 	MOVQ         firstStride+104(FP), R12
 	VMASKMOVPS   (R9), Y2, Y5
 	VFMADD231PS  Y5, Y4, Y3
 	ADDQ         R12, R9
 
-skip38:
+skip34:
 	TESTQ        R10, R10
-	JEQ          skip39
+	JEQ          skip35
 	VBROADCASTSS secondGain+132(FP), Y4
 	MOVQ         secondStride+112(FP), R12
 	VMASKMOVPS   (R10), Y2, Y5
 	VFMADD231PS  Y5, Y4, Y3
 	ADDQ         R12, R10
 
-skip39:
-	CMPB   rectify+136(FP), $0x00
-	JEQ    skip40
-	VXORPS Y4, Y4, Y4
-	VMAXPS Y3, Y4, Y3
-
-skip40:
+skip35:
 	MOVQ       dstStride+96(FP), R12
 	VMASKMOVPS Y3, Y2, (R8)
 	ADDQ       R12, R8
 	ADDQ       $+4, AX
 	ADDQ       $+4, BX
 	DECQ       slices+0(FP)
-	JNE        slice34
+	JNE        slice30
 
 done1:
 	VZEROUPPER
 	RET
 
-// func sliceProductAVX512F64(slices int, width int, ptr *int32, col *int32, val *float64, diag *float64, x *float64, own *float64, dst *float64, first *float64, second *float64, xStride int, dstStride int, firstStride int, secondStride int, product float64, shift float64, firstGain float64, secondGain float64, rectify bool)
+// func sliceProductAVX512F64(slices int, width int, ptr *int32, col *int32, val *float64, diag *float64, x *float64, own *float64, dst *float64, first *float64, second *float64, xStride int, dstStride int, firstStride int, secondStride int, product float64, shift float64, firstGain float64, secondGain float64)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2, FMA3
-TEXT ·sliceProductAVX512F64(SB), NOSPLIT, $0-153
+TEXT ·sliceProductAVX512F64(SB), NOSPLIT, $0-152
 	MOVQ         ptr+16(FP), AX
 	MOVQ         col+24(FP), CX
 	MOVQ         val+32(FP), DX
@@ -1716,27 +1568,6 @@ skip7:
 	ADDQ         R12, R10
 
 skip8:
-	CMPB   rectify+152(FP), $0x00
-	JEQ    skip9
-	VXORPS Z18, Z18, Z18
-	VMAXPD Z2, Z18, Z2
-	VMAXPD Z3, Z18, Z3
-	VMAXPD Z4, Z18, Z4
-	VMAXPD Z5, Z18, Z5
-	VMAXPD Z6, Z18, Z6
-	VMAXPD Z7, Z18, Z7
-	VMAXPD Z8, Z18, Z8
-	VMAXPD Z9, Z18, Z9
-	VMAXPD Z10, Z18, Z10
-	VMAXPD Z11, Z18, Z11
-	VMAXPD Z12, Z18, Z12
-	VMAXPD Z13, Z18, Z13
-	VMAXPD Z14, Z18, Z14
-	VMAXPD Z15, Z18, Z15
-	VMAXPD Z16, Z18, Z16
-	VMAXPD Z17, Z18, Z17
-
-skip9:
 	MOVQ    dstStride+96(FP), R12
 	VMOVUPS Z2, (R8)
 	VMOVUPS Z3, 64(R8)
@@ -1777,9 +1608,9 @@ skip9:
 	MOVL    (AX), R12
 	MOVL    4(AX), R13
 	CMPQ    R12, R13
-	JEQ     skip11
+	JEQ     skip10
 
-entry10:
+entry9:
 	MOVQ            16(CX)(R12*4), R15
 	MOVL            R15, R14
 	VBROADCASTF32X4 32(DX)(R12*8), Z18
@@ -1814,9 +1645,9 @@ entry10:
 	VFMADD231PD     192(SI)(R15*1), Z18, Z17
 	ADDQ            $+8, R12
 	CMPQ            R12, R13
-	JNE             entry10
+	JNE             entry9
 
-skip11:
+skip10:
 	VMULPD          Z0, Z2, Z2
 	VMULPD          Z0, Z3, Z3
 	VMULPD          Z0, Z4, Z4
@@ -1834,7 +1665,7 @@ skip11:
 	VMULPD          Z0, Z16, Z16
 	VMULPD          Z0, Z17, Z17
 	TESTQ           DI, DI
-	JEQ             skip12
+	JEQ             skip11
 	VBROADCASTF32X4 32(BX), Z18
 	VPERMILPD       $0x00, Z18, Z19
 	VFMADD213PD     Z1, Z0, Z19
@@ -1866,9 +1697,9 @@ skip11:
 	VFMADD231PD     192(DI), Z18, Z17
 	ADDQ            R11, DI
 
-skip12:
+skip11:
 	TESTQ        R9, R9
-	JEQ          skip13
+	JEQ          skip12
 	VBROADCASTSD firstGain+136(FP), Z18
 	MOVQ         firstStride+104(FP), R12
 	VFMADD231PD  (R9), Z18, Z2
@@ -1892,9 +1723,9 @@ skip12:
 	VFMADD231PD  192(R9), Z18, Z17
 	ADDQ         R12, R9
 
-skip13:
+skip12:
 	TESTQ        R10, R10
-	JEQ          skip14
+	JEQ          skip13
 	VBROADCASTSD secondGain+144(FP), Z18
 	MOVQ         secondStride+112(FP), R12
 	VFMADD231PD  (R10), Z18, Z2
@@ -1918,28 +1749,7 @@ skip13:
 	VFMADD231PD  192(R10), Z18, Z17
 	ADDQ         R12, R10
 
-skip14:
-	CMPB   rectify+152(FP), $0x00
-	JEQ    skip15
-	VXORPS Z18, Z18, Z18
-	VMAXPD Z2, Z18, Z2
-	VMAXPD Z3, Z18, Z3
-	VMAXPD Z4, Z18, Z4
-	VMAXPD Z5, Z18, Z5
-	VMAXPD Z6, Z18, Z6
-	VMAXPD Z7, Z18, Z7
-	VMAXPD Z8, Z18, Z8
-	VMAXPD Z9, Z18, Z9
-	VMAXPD Z10, Z18, Z10
-	VMAXPD Z11, Z18, Z11
-	VMAXPD Z12, Z18, Z12
-	VMAXPD Z13, Z18, Z13
-	VMAXPD Z14, Z18, Z14
-	VMAXPD Z15, Z18, Z15
-	VMAXPD Z16, Z18, Z16
-	VMAXPD Z17, Z18, Z17
-
-skip15:
+skip13:
 	MOVQ    dstStride+96(FP), R12
 	VMOVUPS Z2, (R8)
 	VMOVUPS Z3, 64(R8)
@@ -1969,9 +1779,9 @@ skip15:
 
 skip2:
 	CMPQ width+8(FP), $+128
-	JNE  skip16
+	JNE  skip14
 
-slice17:
+slice15:
 	VXORPS Z2, Z2, Z2
 	VXORPS Z3, Z3, Z3
 	VXORPS Z4, Z4, Z4
@@ -1991,9 +1801,9 @@ slice17:
 	MOVL   (AX), R12
 	MOVL   4(AX), R13
 	CMPQ   R12, R13
-	JEQ    skip19
+	JEQ    skip17
 
-entry18:
+entry16:
 	MOVQ            (CX)(R12*4), R15
 	MOVL            R15, R14
 	VBROADCASTF32X4 (DX)(R12*8), Z18
@@ -2044,9 +1854,9 @@ entry18:
 	VFMADD231PD     64(SI)(R15*1), Z18, Z17
 	ADDQ            $+8, R12
 	CMPQ            R12, R13
-	JNE             entry18
+	JNE             entry16
 
-skip19:
+skip17:
 	VMULPD          Z0, Z2, Z2
 	VMULPD          Z0, Z3, Z3
 	VMULPD          Z0, Z4, Z4
@@ -2064,7 +1874,7 @@ skip19:
 	VMULPD          Z0, Z16, Z16
 	VMULPD          Z0, Z17, Z17
 	TESTQ           DI, DI
-	JEQ             skip20
+	JEQ             skip18
 	VBROADCASTF32X4 (BX), Z18
 	VPERMILPD       $0x00, Z18, Z19
 	VFMADD213PD     Z1, Z0, Z19
@@ -2110,9 +1920,9 @@ skip19:
 	VFMADD231PD     64(DI), Z18, Z17
 	ADDQ            R11, DI
 
-skip20:
+skip18:
 	TESTQ        R9, R9
-	JEQ          skip21
+	JEQ          skip19
 	VBROADCASTSD firstGain+136(FP), Z18
 	MOVQ         firstStride+104(FP), R12
 	VFMADD231PD  (R9), Z18, Z2
@@ -2140,9 +1950,9 @@ skip20:
 	VFMADD231PD  64(R9), Z18, Z17
 	ADDQ         R12, R9
 
-skip21:
+skip19:
 	TESTQ        R10, R10
-	JEQ          skip22
+	JEQ          skip20
 	VBROADCASTSD secondGain+144(FP), Z18
 	MOVQ         secondStride+112(FP), R12
 	VFMADD231PD  (R10), Z18, Z2
@@ -2170,28 +1980,7 @@ skip21:
 	VFMADD231PD  64(R10), Z18, Z17
 	ADDQ         R12, R10
 
-skip22:
-	CMPB   rectify+152(FP), $0x00
-	JEQ    skip23
-	VXORPS Z18, Z18, Z18
-	VMAXPD Z2, Z18, Z2
-	VMAXPD Z3, Z18, Z3
-	VMAXPD Z4, Z18, Z4
-	VMAXPD Z5, Z18, Z5
-	VMAXPD Z6, Z18, Z6
-	VMAXPD Z7, Z18, Z7
-	VMAXPD Z8, Z18, Z8
-	VMAXPD Z9, Z18, Z9
-	VMAXPD Z10, Z18, Z10
-	VMAXPD Z11, Z18, Z11
-	VMAXPD Z12, Z18, Z12
-	VMAXPD Z13, Z18, Z13
-	VMAXPD Z14, Z18, Z14
-	VMAXPD Z15, Z18, Z15
-	VMAXPD Z16, Z18, Z16
-	VMAXPD Z17, Z18, Z17
-
-skip23:
+skip20:
 	MOVQ    dstStride+96(FP), R12
 	VMOVUPS Z2, (R8)
 	VMOVUPS Z3, 64(R8)
@@ -2220,14 +2009,14 @@ skip23:
 	ADDQ    $+4, AX
 	ADDQ    $+64, BX
 	DECQ    slices+0(FP)
-	JNE     slice17
+	JNE     slice15
 	JMP     done1
 
-skip16:
+skip14:
 	CMPQ width+8(FP), $+64
-	JNE  skip24
+	JNE  skip21
 
-slice25:
+slice22:
 	VXORPS Z2, Z2, Z2
 	VXORPS Z3, Z3, Z3
 	VXORPS Z4, Z4, Z4
@@ -2239,9 +2028,9 @@ slice25:
 	MOVL   (AX), R12
 	MOVL   4(AX), R13
 	CMPQ   R12, R13
-	JEQ    skip27
+	JEQ    skip24
 
-entry26:
+entry23:
 	MOVQ            (CX)(R12*4), R15
 	MOVL            R15, R14
 	VBROADCASTF32X4 (DX)(R12*8), Z10
@@ -2284,9 +2073,9 @@ entry26:
 	VFMADD231PD     (SI)(R15*1), Z10, Z9
 	ADDQ            $+8, R12
 	CMPQ            R12, R13
-	JNE             entry26
+	JNE             entry23
 
-skip27:
+skip24:
 	VMULPD          Z0, Z2, Z2
 	VMULPD          Z0, Z3, Z3
 	VMULPD          Z0, Z4, Z4
@@ -2296,7 +2085,7 @@ skip27:
 	VMULPD          Z0, Z8, Z8
 	VMULPD          Z0, Z9, Z9
 	TESTQ           DI, DI
-	JEQ             skip28
+	JEQ             skip25
 	VBROADCASTF32X4 (BX), Z10
 	VPERMILPD       $0x00, Z10, Z11
 	VFMADD213PD     Z1, Z0, Z11
@@ -2334,9 +2123,9 @@ skip27:
 	VFMADD231PD     (DI), Z10, Z9
 	ADDQ            R11, DI
 
-skip28:
+skip25:
 	TESTQ        R9, R9
-	JEQ          skip29
+	JEQ          skip26
 	VBROADCASTSD firstGain+136(FP), Z10
 	MOVQ         firstStride+104(FP), R12
 	VFMADD231PD  (R9), Z10, Z2
@@ -2356,9 +2145,9 @@ skip28:
 	VFMADD231PD  (R9), Z10, Z9
 	ADDQ         R12, R9
 
-skip29:
+skip26:
 	TESTQ        R10, R10
-	JEQ          skip30
+	JEQ          skip27
 	VBROADCASTSD secondGain+144(FP), Z10
 	MOVQ         secondStride+112(FP), R12
 	VFMADD231PD  (R10), Z10, Z2
@@ -2378,20 +2167,7 @@ skip29:
 	VFMADD231PD  (R10), Z10, Z9
 	ADDQ         R12, R10
 
-skip30:
-	CMPB   rectify+152(FP), $0x00
-	JEQ    skip31
-	VXORPS Z10, Z10, Z10
-	VMAXPD Z2, Z10, Z2
-	VMAXPD Z3, Z10, Z3
-	VMAXPD Z4, Z10, Z4
-	VMAXPD Z5, Z10, Z5
-	VMAXPD Z6, Z10, Z6
-	VMAXPD Z7, Z10, Z7
-	VMAXPD Z8, Z10, Z8
-	VMAXPD Z9, Z10, Z9
-
-skip31:
+skip27:
 	MOVQ    dstStride+96(FP), R12
 	VMOVUPS Z2, (R8)
 	ADDQ    R12, R8
@@ -2412,14 +2188,14 @@ skip31:
 	ADDQ    $+4, AX
 	ADDQ    $+64, BX
 	DECQ    slices+0(FP)
-	JNE     slice25
+	JNE     slice22
 	JMP     done1
 
-skip24:
+skip21:
 	CMPQ width+8(FP), $+32
-	JNE  skip32
+	JNE  skip28
 
-slice33:
+slice29:
 	VXORPS Z2, Z2, Z2
 	VXORPS Z3, Z3, Z3
 	VXORPS Z4, Z4, Z4
@@ -2431,9 +2207,9 @@ slice33:
 	MOVL   (AX), R12
 	MOVL   4(AX), R13
 	CMPQ   R12, R13
-	JEQ    skip35
+	JEQ    skip31
 
-entry34:
+entry30:
 	MOVQ            (CX)(R12*4), R15
 	MOVL            R15, R14
 	VBROADCASTF32X4 (DX)(R12*8), Z10
@@ -2476,9 +2252,9 @@ entry34:
 	VFMADD231PD     (SI)(R15*1), Y10, Y9
 	ADDQ            $+8, R12
 	CMPQ            R12, R13
-	JNE             entry34
+	JNE             entry30
 
-skip35:
+skip31:
 	VMULPD          Y0, Y2, Y2
 	VMULPD          Y0, Y3, Y3
 	VMULPD          Y0, Y4, Y4
@@ -2488,7 +2264,7 @@ skip35:
 	VMULPD          Y0, Y8, Y8
 	VMULPD          Y0, Y9, Y9
 	TESTQ           DI, DI
-	JEQ             skip36
+	JEQ             skip32
 	VBROADCASTF32X4 (BX), Z10
 	VPERMILPD       $0x00, Y10, Y11
 	VFMADD213PD     Y1, Y0, Y11
@@ -2526,9 +2302,9 @@ skip35:
 	VFMADD231PD     (DI), Y10, Y9
 	ADDQ            R11, DI
 
-skip36:
+skip32:
 	TESTQ        R9, R9
-	JEQ          skip37
+	JEQ          skip33
 	VBROADCASTSD firstGain+136(FP), Z10
 	MOVQ         firstStride+104(FP), R12
 	VFMADD231PD  (R9), Y10, Y2
@@ -2548,9 +2324,9 @@ skip36:
 	VFMADD231PD  (R9), Y10, Y9
 	ADDQ         R12, R9
 
-skip37:
+skip33:
 	TESTQ        R10, R10
-	JEQ          skip38
+	JEQ          skip34
 	VBROADCASTSD secondGain+144(FP), Z10
 	MOVQ         secondStride+112(FP), R12
 	VFMADD231PD  (R10), Y10, Y2
@@ -2570,20 +2346,7 @@ skip37:
 	VFMADD231PD  (R10), Y10, Y9
 	ADDQ         R12, R10
 
-skip38:
-	CMPB   rectify+152(FP), $0x00
-	JEQ    skip39
-	VXORPS Z10, Z10, Z10
-	VMAXPD Y2, Y10, Y2
-	VMAXPD Y3, Y10, Y3
-	VMAXPD Y4, Y10, Y4
-	VMAXPD Y5, Y10, Y5
-	VMAXPD Y6, Y10, Y6
-	VMAXPD Y7, Y10, Y7
-	VMAXPD Y8, Y10, Y8
-	VMAXPD Y9, Y10, Y9
-
-skip39:
+skip34:
 	MOVQ    dstStride+96(FP), R12
 	VMOVUPS Y2, (R8)
 	ADDQ    R12, R8
@@ -2604,14 +2367,14 @@ skip39:
 	ADDQ    $+4, AX
 	ADDQ    $+64, BX
 	DECQ    slices+0(FP)
-	JNE     slice33
+	JNE     slice29
 	JMP     done1
 
-skip32:
+skip28:
 	CMPQ width+8(FP), $+16
-	JNE  skip40
+	JNE  skip35
 
-slice41:
+slice36:
 	VXORPS Z2, Z2, Z2
 	VXORPS Z3, Z3, Z3
 	VXORPS Z4, Z4, Z4
@@ -2623,9 +2386,9 @@ slice41:
 	MOVL   (AX), R12
 	MOVL   4(AX), R13
 	CMPQ   R12, R13
-	JEQ    skip43
+	JEQ    skip38
 
-entry42:
+entry37:
 	MOVQ            (CX)(R12*4), R15
 	MOVL            R15, R14
 	VBROADCASTF32X4 (DX)(R12*8), Z10
@@ -2668,9 +2431,9 @@ entry42:
 	VFMADD231PD     (SI)(R15*1), X10, X9
 	ADDQ            $+8, R12
 	CMPQ            R12, R13
-	JNE             entry42
+	JNE             entry37
 
-skip43:
+skip38:
 	VMULPD          X0, X2, X2
 	VMULPD          X0, X3, X3
 	VMULPD          X0, X4, X4
@@ -2680,7 +2443,7 @@ skip43:
 	VMULPD          X0, X8, X8
 	VMULPD          X0, X9, X9
 	TESTQ           DI, DI
-	JEQ             skip44
+	JEQ             skip39
 	VBROADCASTF32X4 (BX), Z10
 	VPERMILPD       $0x00, X10, X11
 	VFMADD213PD     X1, X0, X11
@@ -2718,9 +2481,9 @@ skip43:
 	VFMADD231PD     (DI), X10, X9
 	ADDQ            R11, DI
 
-skip44:
+skip39:
 	TESTQ        R9, R9
-	JEQ          skip45
+	JEQ          skip40
 	VBROADCASTSD firstGain+136(FP), Z10
 	MOVQ         firstStride+104(FP), R12
 	VFMADD231PD  (R9), X10, X2
@@ -2740,9 +2503,9 @@ skip44:
 	VFMADD231PD  (R9), X10, X9
 	ADDQ         R12, R9
 
-skip45:
+skip40:
 	TESTQ        R10, R10
-	JEQ          skip46
+	JEQ          skip41
 	VBROADCASTSD secondGain+144(FP), Z10
 	MOVQ         secondStride+112(FP), R12
 	VFMADD231PD  (R10), X10, X2
@@ -2762,20 +2525,7 @@ skip45:
 	VFMADD231PD  (R10), X10, X9
 	ADDQ         R12, R10
 
-skip46:
-	CMPB   rectify+152(FP), $0x00
-	JEQ    skip47
-	VXORPS Z10, Z10, Z10
-	VMAXPD X2, X10, X2
-	VMAXPD X3, X10, X3
-	VMAXPD X4, X10, X4
-	VMAXPD X5, X10, X5
-	VMAXPD X6, X10, X6
-	VMAXPD X7, X10, X7
-	VMAXPD X8, X10, X8
-	VMAXPD X9, X10, X9
-
-skip47:
+skip41:
 	MOVQ    dstStride+96(FP), R12
 	VMOVUPS X2, (R8)
 	ADDQ    R12, R8
@@ -2796,17 +2546,17 @@ skip47:
 	ADDQ    $+4, AX
 	ADDQ    $+64, BX
 	DECQ    slices+0(FP)
-	JNE     slice41
+	JNE     slice36
 	JMP     done1
 
-skip40:
+skip35:
 	MOVQ  width+8(FP), R12
 	SHRQ  $0x03, R12
 	MOVQ  $-1, R13
 	BZHIQ R12, R13, R13
 	KMOVW R13, K1
 
-slice48:
+slice42:
 	VXORPS Z2, Z2, Z2
 	VXORPS Z3, Z3, Z3
 	VXORPS Z4, Z4, Z4
@@ -2818,9 +2568,9 @@ slice48:
 	MOVL   (AX), R12
 	MOVL   4(AX), R13
 	CMPQ   R12, R13
-	JEQ    skip50
+	JEQ    skip44
 
-entry49:
+entry43:
 	MOVQ            (CX)(R12*4), R15
 	MOVL            R15, R14
 	VBROADCASTF32X4 (DX)(R12*8), Z10
@@ -2871,9 +2621,9 @@ entry49:
 	VFMADD231PD     Z11, Z10, Z9
 	ADDQ            $+8, R12
 	CMPQ            R12, R13
-	JNE             entry49
+	JNE             entry43
 
-skip50:
+skip44:
 	VMULPD          Z0, Z2, Z2
 	VMULPD          Z0, Z3, Z3
 	VMULPD          Z0, Z4, Z4
@@ -2883,7 +2633,7 @@ skip50:
 	VMULPD          Z0, Z8, Z8
 	VMULPD          Z0, Z9, Z9
 	TESTQ           DI, DI
-	JEQ             skip51
+	JEQ             skip45
 	VBROADCASTF32X4 (BX), Z10
 	VPERMILPD       $0x00, Z10, Z11
 	VFMADD213PD     Z1, Z0, Z11
@@ -2929,9 +2679,9 @@ skip50:
 	VFMADD231PD     Z11, Z10, Z9
 	ADDQ            R11, DI
 
-skip51:
+skip45:
 	TESTQ        R9, R9
-	JEQ          skip52
+	JEQ          skip46
 	VBROADCASTSD firstGain+136(FP), Z10
 	MOVQ         firstStride+104(FP), R12
 	VMOVUPD.Z    (R9), K1, Z11
@@ -2959,9 +2709,9 @@ skip51:
 	VFMADD231PD  Z11, Z10, Z9
 	ADDQ         R12, R9
 
-skip52:
+skip46:
 	TESTQ        R10, R10
-	JEQ          skip53
+	JEQ          skip47
 	VBROADCASTSD secondGain+144(FP), Z10
 	MOVQ         secondStride+112(FP), R12
 	VMOVUPD.Z    (R10), K1, Z11
@@ -2989,20 +2739,7 @@ skip52:
 	VFMADD231PD  Z11, Z10, Z9
 	ADDQ         R12, R10
 
-skip53:
-	CMPB   rectify+152(FP), $0x00
-	JEQ    skip54
-	VXORPS Z10, Z10, Z10
-	VMAXPD Z2, Z10, Z2
-	VMAXPD Z3, Z10, Z3
-	VMAXPD Z4, Z10, Z4
-	VMAXPD Z5, Z10, Z5
-	VMAXPD Z6, Z10, Z6
-	VMAXPD Z7, Z10, Z7
-	VMAXPD Z8, Z10, Z8
-	VMAXPD Z9, Z10, Z9
-
-skip54:
+skip47:
 	MOVQ    dstStride+96(FP), R12
 	VMOVUPD Z2, K1, (R8)
 	ADDQ    R12, R8
@@ -3023,15 +2760,15 @@ skip54:
 	ADDQ    $+4, AX
 	ADDQ    $+64, BX
 	DECQ    slices+0(FP)
-	JNE     slice48
+	JNE     slice42
 
 done1:
 	VZEROUPPER
 	RET
 
-// func sliceProductAVX512F32(slices int, width int, ptr *int32, col *int32, val *float32, diag *float32, x *float32, own *float32, dst *float32, first *float32, second *float32, xStride int, dstStride int, firstStride int, secondStride int, product float32, shift float32, firstGain float32, secondGain float32, rectify bool)
+// func sliceProductAVX512F32(slices int, width int, ptr *int32, col *int32, val *float32, diag *float32, x *float32, own *float32, dst *float32, first *float32, second *float32, xStride int, dstStride int, firstStride int, secondStride int, product float32, shift float32, firstGain float32, secondGain float32)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2, FMA3
-TEXT ·sliceProductAVX512F32(SB), NOSPLIT, $0-137
+TEXT ·sliceProductAVX512F32(SB), NOSPLIT, $0-136
 	MOVQ         ptr+16(FP), AX
 	MOVQ         col+24(FP), CX
 	MOVQ         val+32(FP), DX
@@ -3207,27 +2944,6 @@ skip7:
 	ADDQ         R12, R10
 
 skip8:
-	CMPB   rectify+136(FP), $0x00
-	JEQ    skip9
-	VXORPS Z18, Z18, Z18
-	VMAXPS Z2, Z18, Z2
-	VMAXPS Z3, Z18, Z3
-	VMAXPS Z4, Z18, Z4
-	VMAXPS Z5, Z18, Z5
-	VMAXPS Z6, Z18, Z6
-	VMAXPS Z7, Z18, Z7
-	VMAXPS Z8, Z18, Z8
-	VMAXPS Z9, Z18, Z9
-	VMAXPS Z10, Z18, Z10
-	VMAXPS Z11, Z18, Z11
-	VMAXPS Z12, Z18, Z12
-	VMAXPS Z13, Z18, Z13
-	VMAXPS Z14, Z18, Z14
-	VMAXPS Z15, Z18, Z15
-	VMAXPS Z16, Z18, Z16
-	VMAXPS Z17, Z18, Z17
-
-skip9:
 	MOVQ    dstStride+96(FP), R12
 	VMOVUPS Z2, (R8)
 	VMOVUPS Z3, 64(R8)
@@ -3268,9 +2984,9 @@ skip9:
 	MOVL    (AX), R12
 	MOVL    4(AX), R13
 	CMPQ    R12, R13
-	JEQ     skip11
+	JEQ     skip10
 
-entry10:
+entry9:
 	MOVQ            16(CX)(R12*4), R15
 	MOVL            R15, R14
 	VBROADCASTF32X4 16(DX)(R12*4), Z18
@@ -3304,9 +3020,9 @@ entry10:
 	VFMADD231PS     192(SI)(R15*1), Z18, Z17
 	ADDQ            $+8, R12
 	CMPQ            R12, R13
-	JNE             entry10
+	JNE             entry9
 
-skip11:
+skip10:
 	VMULPS          Z0, Z2, Z2
 	VMULPS          Z0, Z3, Z3
 	VMULPS          Z0, Z4, Z4
@@ -3324,7 +3040,7 @@ skip11:
 	VMULPS          Z0, Z16, Z16
 	VMULPS          Z0, Z17, Z17
 	TESTQ           DI, DI
-	JEQ             skip12
+	JEQ             skip11
 	VBROADCASTF32X4 16(BX), Z18
 	VPERMILPS       $0x00, Z18, Z19
 	VFMADD213PS     Z1, Z0, Z19
@@ -3355,9 +3071,9 @@ skip11:
 	VFMADD231PS     192(DI), Z18, Z17
 	ADDQ            R11, DI
 
-skip12:
+skip11:
 	TESTQ        R9, R9
-	JEQ          skip13
+	JEQ          skip12
 	VBROADCASTSS firstGain+128(FP), Z18
 	MOVQ         firstStride+104(FP), R12
 	VFMADD231PS  (R9), Z18, Z2
@@ -3381,9 +3097,9 @@ skip12:
 	VFMADD231PS  192(R9), Z18, Z17
 	ADDQ         R12, R9
 
-skip13:
+skip12:
 	TESTQ        R10, R10
-	JEQ          skip14
+	JEQ          skip13
 	VBROADCASTSS secondGain+132(FP), Z18
 	MOVQ         secondStride+112(FP), R12
 	VFMADD231PS  (R10), Z18, Z2
@@ -3407,28 +3123,7 @@ skip13:
 	VFMADD231PS  192(R10), Z18, Z17
 	ADDQ         R12, R10
 
-skip14:
-	CMPB   rectify+136(FP), $0x00
-	JEQ    skip15
-	VXORPS Z18, Z18, Z18
-	VMAXPS Z2, Z18, Z2
-	VMAXPS Z3, Z18, Z3
-	VMAXPS Z4, Z18, Z4
-	VMAXPS Z5, Z18, Z5
-	VMAXPS Z6, Z18, Z6
-	VMAXPS Z7, Z18, Z7
-	VMAXPS Z8, Z18, Z8
-	VMAXPS Z9, Z18, Z9
-	VMAXPS Z10, Z18, Z10
-	VMAXPS Z11, Z18, Z11
-	VMAXPS Z12, Z18, Z12
-	VMAXPS Z13, Z18, Z13
-	VMAXPS Z14, Z18, Z14
-	VMAXPS Z15, Z18, Z15
-	VMAXPS Z16, Z18, Z16
-	VMAXPS Z17, Z18, Z17
-
-skip15:
+skip13:
 	MOVQ    dstStride+96(FP), R12
 	VMOVUPS Z2, (R8)
 	VMOVUPS Z3, 64(R8)
@@ -3458,9 +3153,9 @@ skip15:
 
 skip2:
 	CMPQ width+8(FP), $+128
-	JNE  skip16
+	JNE  skip14
 
-slice17:
+slice15:
 	VXORPS Z2, Z2, Z2
 	VXORPS Z3, Z3, Z3
 	VXORPS Z4, Z4, Z4
@@ -3480,9 +3175,9 @@ slice17:
 	MOVL   (AX), R12
 	MOVL   4(AX), R13
 	CMPQ   R12, R13
-	JEQ    skip19
+	JEQ    skip17
 
-entry18:
+entry16:
 	MOVQ            (CX)(R12*4), R15
 	MOVL            R15, R14
 	VBROADCASTF32X4 (DX)(R12*4), Z18
@@ -3531,9 +3226,9 @@ entry18:
 	VFMADD231PS     64(SI)(R15*1), Z18, Z17
 	ADDQ            $+8, R12
 	CMPQ            R12, R13
-	JNE             entry18
+	JNE             entry16
 
-skip19:
+skip17:
 	VMULPS          Z0, Z2, Z2
 	VMULPS          Z0, Z3, Z3
 	VMULPS          Z0, Z4, Z4
@@ -3551,7 +3246,7 @@ skip19:
 	VMULPS          Z0, Z16, Z16
 	VMULPS          Z0, Z17, Z17
 	TESTQ           DI, DI
-	JEQ             skip20
+	JEQ             skip18
 	VBROADCASTF32X4 (BX), Z18
 	VPERMILPS       $0x00, Z18, Z19
 	VFMADD213PS     Z1, Z0, Z19
@@ -3595,9 +3290,9 @@ skip19:
 	VFMADD231PS     64(DI), Z18, Z17
 	ADDQ            R11, DI
 
-skip20:
+skip18:
 	TESTQ        R9, R9
-	JEQ          skip21
+	JEQ          skip19
 	VBROADCASTSS firstGain+128(FP), Z18
 	MOVQ         firstStride+104(FP), R12
 	VFMADD231PS  (R9), Z18, Z2
@@ -3625,9 +3320,9 @@ skip20:
 	VFMADD231PS  64(R9), Z18, Z17
 	ADDQ         R12, R9
 
-skip21:
+skip19:
 	TESTQ        R10, R10
-	JEQ          skip22
+	JEQ          skip20
 	VBROADCASTSS secondGain+132(FP), Z18
 	MOVQ         secondStride+112(FP), R12
 	VFMADD231PS  (R10), Z18, Z2
@@ -3655,28 +3350,7 @@ skip21:
 	VFMADD231PS  64(R10), Z18, Z17
 	ADDQ         R12, R10
 
-skip22:
-	CMPB   rectify+136(FP), $0x00
-	JEQ    skip23
-	VXORPS Z18, Z18, Z18
-	VMAXPS Z2, Z18, Z2
-	VMAXPS Z3, Z18, Z3
-	VMAXPS Z4, Z18, Z4
-	VMAXPS Z5, Z18, Z5
-	VMAXPS Z6, Z18, Z6
-	VMAXPS Z7, Z18, Z7
-	VMAXPS Z8, Z18, Z8
-	VMAXPS Z9, Z18, Z9
-	VMAXPS Z10, Z18, Z10
-	VMAXPS Z11, Z18, Z11
-	VMAXPS Z12, Z18, Z12
-	VMAXPS Z13, Z18, Z13
-	VMAXPS Z14, Z18, Z14
-	VMAXPS Z15, Z18, Z15
-	VMAXPS Z16, Z18, Z16
-	VMAXPS Z17, Z18, Z17
-
-skip23:
+skip20:
 	MOVQ    dstStride+96(FP), R12
 	VMOVUPS Z2, (R8)
 	VMOVUPS Z3, 64(R8)
@@ -3705,14 +3379,14 @@ skip23:
 	ADDQ    $+4, AX
 	ADDQ    $+32, BX
 	DECQ    slices+0(FP)
-	JNE     slice17
+	JNE     slice15
 	JMP     done1
 
-skip16:
+skip14:
 	CMPQ width+8(FP), $+64
-	JNE  skip24
+	JNE  skip21
 
-slice25:
+slice22:
 	VXORPS Z2, Z2, Z2
 	VXORPS Z3, Z3, Z3
 	VXORPS Z4, Z4, Z4
@@ -3724,9 +3398,9 @@ slice25:
 	MOVL   (AX), R12
 	MOVL   4(AX), R13
 	CMPQ   R12, R13
-	JEQ    skip27
+	JEQ    skip24
 
-entry26:
+entry23:
 	MOVQ            (CX)(R12*4), R15
 	MOVL            R15, R14
 	VBROADCASTF32X4 (DX)(R12*4), Z10
@@ -3767,9 +3441,9 @@ entry26:
 	VFMADD231PS     (SI)(R15*1), Z10, Z9
 	ADDQ            $+8, R12
 	CMPQ            R12, R13
-	JNE             entry26
+	JNE             entry23
 
-skip27:
+skip24:
 	VMULPS          Z0, Z2, Z2
 	VMULPS          Z0, Z3, Z3
 	VMULPS          Z0, Z4, Z4
@@ -3779,7 +3453,7 @@ skip27:
 	VMULPS          Z0, Z8, Z8
 	VMULPS          Z0, Z9, Z9
 	TESTQ           DI, DI
-	JEQ             skip28
+	JEQ             skip25
 	VBROADCASTF32X4 (BX), Z10
 	VPERMILPS       $0x00, Z10, Z11
 	VFMADD213PS     Z1, Z0, Z11
@@ -3815,9 +3489,9 @@ skip27:
 	VFMADD231PS     (DI), Z10, Z9
 	ADDQ            R11, DI
 
-skip28:
+skip25:
 	TESTQ        R9, R9
-	JEQ          skip29
+	JEQ          skip26
 	VBROADCASTSS firstGain+128(FP), Z10
 	MOVQ         firstStride+104(FP), R12
 	VFMADD231PS  (R9), Z10, Z2
@@ -3837,9 +3511,9 @@ skip28:
 	VFMADD231PS  (R9), Z10, Z9
 	ADDQ         R12, R9
 
-skip29:
+skip26:
 	TESTQ        R10, R10
-	JEQ          skip30
+	JEQ          skip27
 	VBROADCASTSS secondGain+132(FP), Z10
 	MOVQ         secondStride+112(FP), R12
 	VFMADD231PS  (R10), Z10, Z2
@@ -3859,20 +3533,7 @@ skip29:
 	VFMADD231PS  (R10), Z10, Z9
 	ADDQ         R12, R10
 
-skip30:
-	CMPB   rectify+136(FP), $0x00
-	JEQ    skip31
-	VXORPS Z10, Z10, Z10
-	VMAXPS Z2, Z10, Z2
-	VMAXPS Z3, Z10, Z3
-	VMAXPS Z4, Z10, Z4
-	VMAXPS Z5, Z10, Z5
-	VMAXPS Z6, Z10, Z6
-	VMAXPS Z7, Z10, Z7
-	VMAXPS Z8, Z10, Z8
-	VMAXPS Z9, Z10, Z9
-
-skip31:
+skip27:
 	MOVQ    dstStride+96(FP), R12
 	VMOVUPS Z2, (R8)
 	ADDQ    R12, R8
@@ -3893,14 +3554,14 @@ skip31:
 	ADDQ    $+4, AX
 	ADDQ    $+32, BX
 	DECQ    slices+0(FP)
-	JNE     slice25
+	JNE     slice22
 	JMP     done1
 
-skip24:
+skip21:
 	CMPQ width+8(FP), $+32
-	JNE  skip32
+	JNE  skip28
 
-slice33:
+slice29:
 	VXORPS Z2, Z2, Z2
 	VXORPS Z3, Z3, Z3
 	VXORPS Z4, Z4, Z4
@@ -3912,9 +3573,9 @@ slice33:
 	MOVL   (AX), R12
 	MOVL   4(AX), R13
 	CMPQ   R12, R13
-	JEQ    skip35
+	JEQ    skip31
 
-entry34:
+entry30:
 	MOVQ            (CX)(R12*4), R15
 	MOVL            R15, R14
 	VBROADCASTF32X4 (DX)(R12*4), Z10
@@ -3955,9 +3616,9 @@ entry34:
 	VFMADD231PS     (SI)(R15*1), Y10, Y9
 	ADDQ            $+8, R12
 	CMPQ            R12, R13
-	JNE             entry34
+	JNE             entry30
 
-skip35:
+skip31:
 	VMULPS          Y0, Y2, Y2
 	VMULPS          Y0, Y3, Y3
 	VMULPS          Y0, Y4, Y4
@@ -3967,7 +3628,7 @@ skip35:
 	VMULPS          Y0, Y8, Y8
 	VMULPS          Y0, Y9, Y9
 	TESTQ           DI, DI
-	JEQ             skip36
+	JEQ             skip32
 	VBROADCASTF32X4 (BX), Z10
 	VPERMILPS       $0x00, Y10, Y11
 	VFMADD213PS     Y1, Y0, Y11
@@ -4003,9 +3664,9 @@ skip35:
 	VFMADD231PS     (DI), Y10, Y9
 	ADDQ            R11, DI
 
-skip36:
+skip32:
 	TESTQ        R9, R9
-	JEQ          skip37
+	JEQ          skip33
 	VBROADCASTSS firstGain+128(FP), Z10
 	MOVQ         firstStride+104(FP), R12
 	VFMADD231PS  (R9), Y10, Y2
@@ -4025,9 +3686,9 @@ skip36:
 	VFMADD231PS  (R9), Y10, Y9
 	ADDQ         R12, R9
 
-skip37:
+skip33:
 	TESTQ        R10, R10
-	JEQ          skip38
+	JEQ          skip34
 	VBROADCASTSS secondGain+132(FP), Z10
 	MOVQ         secondStride+112(FP), R12
 	VFMADD231PS  (R10), Y10, Y2
@@ -4047,20 +3708,7 @@ skip37:
 	VFMADD231PS  (R10), Y10, Y9
 	ADDQ         R12, R10
 
-skip38:
-	CMPB   rectify+136(FP), $0x00
-	JEQ    skip39
-	VXORPS Z10, Z10, Z10
-	VMAXPS Y2, Y10, Y2
-	VMAXPS Y3, Y10, Y3
-	VMAXPS Y4, Y10, Y4
-	VMAXPS Y5, Y10, Y5
-	VMAXPS Y6, Y10, Y6
-	VMAXPS Y7, Y10, Y7
-	VMAXPS Y8, Y10, Y8
-	VMAXPS Y9, Y10, Y9
-
-skip39:
+skip34:
 	MOVQ    dstStride+96(FP), R12
 	VMOVUPS Y2, (R8)
 	ADDQ    R12, R8
@@ -4081,14 +3729,14 @@ skip39:
 	ADDQ    $+4, AX
 	ADDQ    $+32, BX
 	DECQ    slices+0(FP)
-	JNE     slice33
+	JNE     slice29
 	JMP     done1
 
-skip32:
+skip28:
 	CMPQ width+8(FP), $+16
-	JNE  skip40
+	JNE  skip35
 
-slice41:
+slice36:
 	VXORPS Z2, Z2, Z2
 	VXORPS Z3, Z3, Z3
 	VXORPS Z4, Z4, Z4
@@ -4100,9 +3748,9 @@ slice41:
 	MOVL   (AX), R12
 	MOVL   4(AX), R13
 	CMPQ   R12, R13
-	JEQ    skip43
+	JEQ    skip38
 
-entry42:
+entry37:
 	MOVQ            (CX)(R12*4), R15
 	MOVL            R15, R14
 	VBROADCASTF32X4 (DX)(R12*4), Z10
@@ -4143,9 +3791,9 @@ entry42:
 	VFMADD231PS     (SI)(R15*1), X10, X9
 	ADDQ            $+8, R12
 	CMPQ            R12, R13
-	JNE             entry42
+	JNE             entry37
 
-skip43:
+skip38:
 	VMULPS          X0, X2, X2
 	VMULPS          X0, X3, X3
 	VMULPS          X0, X4, X4
@@ -4155,7 +3803,7 @@ skip43:
 	VMULPS          X0, X8, X8
 	VMULPS          X0, X9, X9
 	TESTQ           DI, DI
-	JEQ             skip44
+	JEQ             skip39
 	VBROADCASTF32X4 (BX), Z10
 	VPERMILPS       $0x00, X10, X11
 	VFMADD213PS     X1, X0, X11
@@ -4191,9 +3839,9 @@ skip43:
 	VFMADD231PS     (DI), X10, X9
 	ADDQ            R11, DI
 
-skip44:
+skip39:
 	TESTQ        R9, R9
-	JEQ          skip45
+	JEQ          skip40
 	VBROADCASTSS firstGain+128(FP), Z10
 	MOVQ         firstStride+104(FP), R12
 	VFMADD231PS  (R9), X10, X2
@@ -4213,9 +3861,9 @@ skip44:
 	VFMADD231PS  (R9), X10, X9
 	ADDQ         R12, R9
 
-skip45:
+skip40:
 	TESTQ        R10, R10
-	JEQ          skip46
+	JEQ          skip41
 	VBROADCASTSS secondGain+132(FP), Z10
 	MOVQ         secondStride+112(FP), R12
 	VFMADD231PS  (R10), X10, X2
@@ -4235,20 +3883,7 @@ skip45:
 	VFMADD231PS  (R10), X10, X9
 	ADDQ         R12, R10
 
-skip46:
-	CMPB   rectify+136(FP), $0x00
-	JEQ    skip47
-	VXORPS Z10, Z10, Z10
-	VMAXPS X2, X10, X2
-	VMAXPS X3, X10, X3
-	VMAXPS X4, X10, X4
-	VMAXPS X5, X10, X5
-	VMAXPS X6, X10, X6
-	VMAXPS X7, X10, X7
-	VMAXPS X8, X10, X8
-	VMAXPS X9, X10, X9
-
-skip47:
+skip41:
 	MOVQ    dstStride+96(FP), R12
 	VMOVUPS X2, (R8)
 	ADDQ    R12, R8
@@ -4269,17 +3904,17 @@ skip47:
 	ADDQ    $+4, AX
 	ADDQ    $+32, BX
 	DECQ    slices+0(FP)
-	JNE     slice41
+	JNE     slice36
 	JMP     done1
 
-skip40:
+skip35:
 	MOVQ  width+8(FP), R12
 	SHRQ  $0x02, R12
 	MOVQ  $-1, R13
 	BZHIQ R12, R13, R13
 	KMOVW R13, K1
 
-slice48:
+slice42:
 	VXORPS Z2, Z2, Z2
 	VXORPS Z3, Z3, Z3
 	VXORPS Z4, Z4, Z4
@@ -4291,9 +3926,9 @@ slice48:
 	MOVL   (AX), R12
 	MOVL   4(AX), R13
 	CMPQ   R12, R13
-	JEQ    skip50
+	JEQ    skip44
 
-entry49:
+entry43:
 	MOVQ            (CX)(R12*4), R15
 	MOVL            R15, R14
 	VBROADCASTF32X4 (DX)(R12*4), Z10
@@ -4342,9 +3977,9 @@ entry49:
 	VFMADD231PS     Z11, Z10, Z9
 	ADDQ            $+8, R12
 	CMPQ            R12, R13
-	JNE             entry49
+	JNE             entry43
 
-skip50:
+skip44:
 	VMULPS          Z0, Z2, Z2
 	VMULPS          Z0, Z3, Z3
 	VMULPS          Z0, Z4, Z4
@@ -4354,7 +3989,7 @@ skip50:
 	VMULPS          Z0, Z8, Z8
 	VMULPS          Z0, Z9, Z9
 	TESTQ           DI, DI
-	JEQ             skip51
+	JEQ             skip45
 	VBROADCASTF32X4 (BX), Z10
 	VPERMILPS       $0x00, Z10, Z11
 	VFMADD213PS     Z1, Z0, Z11
@@ -4398,9 +4033,9 @@ skip50:
 	VFMADD231PS     Z11, Z10, Z9
 	ADDQ            R11, DI
 
-skip51:
+skip45:
 	TESTQ        R9, R9
-	JEQ          skip52
+	JEQ          skip46
 	VBROADCASTSS firstGain+128(FP), Z10
 	MOVQ         firstStride+104(FP), R12
 	VMOVUPS.Z    (R9), K1, Z11
@@ -4428,9 +4063,9 @@ skip51:
 	VFMADD231PS  Z11, Z10, Z9
 	ADDQ         R12, R9
 
-skip52:
+skip46:
 	TESTQ        R10, R10
-	JEQ          skip53
+	JEQ          skip47
 	VBROADCASTSS secondGain+132(FP), Z10
 	MOVQ         secondStride+112(FP), R12
 	VMOVUPS.Z    (R10), K1, Z11
@@ -4458,20 +4093,7 @@ skip52:
 	VFMADD231PS  Z11, Z10, Z9
 	ADDQ         R12, R10
 
-skip53:
-	CMPB   rectify+136(FP), $0x00
-	JEQ    skip54
-	VXORPS Z10, Z10, Z10
-	VMAXPS Z2, Z10, Z2
-	VMAXPS Z3, Z10, Z3
-	VMAXPS Z4, Z10, Z4
-	VMAXPS Z5, Z10, Z5
-	VMAXPS Z6, Z10, Z6
-	VMAXPS Z7, Z10, Z7
-	VMAXPS Z8, Z10, Z8
-	VMAXPS Z9, Z10, Z9
-
-skip54:
+skip47:
 	MOVQ    dstStride+96(FP), R12
 	VMOVUPS Z2, K1, (R8)
 	ADDQ    R12, R8
@@ -4492,15 +4114,15 @@ skip54:
 	ADDQ    $+4, AX
 	ADDQ    $+32, BX
 	DECQ    slices+0(FP)
-	JNE     slice48
+	JNE     slice42
 
 done1:
 	VZEROUPPER
 	RET
 
-// func sliceProductAVX2F64(slices int, width int, ptr *int32, col *int32, val *float64, diag *float64, x *float64, own *float64, dst *float64, first *float64, second *float64, xStride int, dstStride int, firstStride int, secondStride int, product float64, shift float64, firstGain float64, secondGain float64, rectify bool)
+// func sliceProductAVX2F64(slices int, width int, ptr *int32, col *int32, val *float64, diag *float64, x *float64, own *float64, dst *float64, first *float64, second *float64, xStride int, dstStride int, firstStride int, secondStride int, product float64, shift float64, firstGain float64, secondGain float64)
 // Requires: AVX, FMA3
-TEXT ·sliceProductAVX2F64(SB), NOSPLIT, $0-153
+TEXT ·sliceProductAVX2F64(SB), NOSPLIT, $0-152
 	MOVQ         ptr+16(FP), AX
 	MOVQ         col+24(FP), CX
 	MOVQ         val+32(FP), DX
@@ -4611,19 +4233,6 @@ skip7:
 	ADDQ         R12, R10
 
 skip8:
-	CMPB   rectify+152(FP), $0x00
-	JEQ    skip9
-	VXORPS Y10, Y10, Y10
-	VMAXPD Y2, Y10, Y2
-	VMAXPD Y3, Y10, Y3
-	VMAXPD Y4, Y10, Y4
-	VMAXPD Y5, Y10, Y5
-	VMAXPD Y6, Y10, Y6
-	VMAXPD Y7, Y10, Y7
-	VMAXPD Y8, Y10, Y8
-	VMAXPD Y9, Y10, Y9
-
-skip9:
 	MOVQ    dstStride+96(FP), R12
 	VMOVUPS Y2, (R8)
 	VMOVUPS Y3, 32(R8)
@@ -4646,9 +4255,9 @@ skip9:
 	MOVL    (AX), R12
 	MOVL    4(AX), R13
 	CMPQ    R12, R13
-	JEQ     skip11
+	JEQ     skip10
 
-entry10:
+entry9:
 	MOVQ           8(CX)(R12*4), R15
 	MOVL           R15, R14
 	VBROADCASTF128 16(DX)(R12*8), Y10
@@ -4667,9 +4276,9 @@ entry10:
 	VFMADD231PD    96(SI)(R15*1), Y10, Y9
 	ADDQ           $+8, R12
 	CMPQ           R12, R13
-	JNE            entry10
+	JNE            entry9
 
-skip11:
+skip10:
 	VMULPD         Y0, Y2, Y2
 	VMULPD         Y0, Y3, Y3
 	VMULPD         Y0, Y4, Y4
@@ -4679,7 +4288,7 @@ skip11:
 	VMULPD         Y0, Y8, Y8
 	VMULPD         Y0, Y9, Y9
 	TESTQ          DI, DI
-	JEQ            skip12
+	JEQ            skip11
 	VBROADCASTF128 16(BX), Y10
 	VPERMILPD      $0x00, Y10, Y11
 	VFMADD213PD    Y1, Y0, Y11
@@ -4696,9 +4305,9 @@ skip11:
 	VFMADD231PD    96(DI), Y10, Y9
 	ADDQ           R11, DI
 
-skip12:
+skip11:
 	TESTQ        R9, R9
-	JEQ          skip13
+	JEQ          skip12
 	VBROADCASTSD firstGain+136(FP), Y10
 	MOVQ         firstStride+104(FP), R12
 	VFMADD231PD  (R9), Y10, Y2
@@ -4712,9 +4321,9 @@ skip12:
 	VFMADD231PD  96(R9), Y10, Y9
 	ADDQ         R12, R9
 
-skip13:
+skip12:
 	TESTQ        R10, R10
-	JEQ          skip14
+	JEQ          skip13
 	VBROADCASTSD secondGain+144(FP), Y10
 	MOVQ         secondStride+112(FP), R12
 	VFMADD231PD  (R10), Y10, Y2
@@ -4728,20 +4337,7 @@ skip13:
 	VFMADD231PD  96(R10), Y10, Y9
 	ADDQ         R12, R10
 
-skip14:
-	CMPB   rectify+152(FP), $0x00
-	JEQ    skip15
-	VXORPS Y10, Y10, Y10
-	VMAXPD Y2, Y10, Y2
-	VMAXPD Y3, Y10, Y3
-	VMAXPD Y4, Y10, Y4
-	VMAXPD Y5, Y10, Y5
-	VMAXPD Y6, Y10, Y6
-	VMAXPD Y7, Y10, Y7
-	VMAXPD Y8, Y10, Y8
-	VMAXPD Y9, Y10, Y9
-
-skip15:
+skip13:
 	MOVQ    dstStride+96(FP), R12
 	VMOVUPS Y2, (R8)
 	VMOVUPS Y3, 32(R8)
@@ -4764,9 +4360,9 @@ skip15:
 	MOVL    (AX), R12
 	MOVL    4(AX), R13
 	CMPQ    R12, R13
-	JEQ     skip17
+	JEQ     skip15
 
-entry16:
+entry14:
 	MOVQ           16(CX)(R12*4), R15
 	MOVL           R15, R14
 	VBROADCASTF128 32(DX)(R12*8), Y10
@@ -4785,9 +4381,9 @@ entry16:
 	VFMADD231PD    96(SI)(R15*1), Y10, Y9
 	ADDQ           $+8, R12
 	CMPQ           R12, R13
-	JNE            entry16
+	JNE            entry14
 
-skip17:
+skip15:
 	VMULPD         Y0, Y2, Y2
 	VMULPD         Y0, Y3, Y3
 	VMULPD         Y0, Y4, Y4
@@ -4797,7 +4393,7 @@ skip17:
 	VMULPD         Y0, Y8, Y8
 	VMULPD         Y0, Y9, Y9
 	TESTQ          DI, DI
-	JEQ            skip18
+	JEQ            skip16
 	VBROADCASTF128 32(BX), Y10
 	VPERMILPD      $0x00, Y10, Y11
 	VFMADD213PD    Y1, Y0, Y11
@@ -4814,9 +4410,9 @@ skip17:
 	VFMADD231PD    96(DI), Y10, Y9
 	ADDQ           R11, DI
 
-skip18:
+skip16:
 	TESTQ        R9, R9
-	JEQ          skip19
+	JEQ          skip17
 	VBROADCASTSD firstGain+136(FP), Y10
 	MOVQ         firstStride+104(FP), R12
 	VFMADD231PD  (R9), Y10, Y2
@@ -4830,9 +4426,9 @@ skip18:
 	VFMADD231PD  96(R9), Y10, Y9
 	ADDQ         R12, R9
 
-skip19:
+skip17:
 	TESTQ        R10, R10
-	JEQ          skip20
+	JEQ          skip18
 	VBROADCASTSD secondGain+144(FP), Y10
 	MOVQ         secondStride+112(FP), R12
 	VFMADD231PD  (R10), Y10, Y2
@@ -4846,20 +4442,7 @@ skip19:
 	VFMADD231PD  96(R10), Y10, Y9
 	ADDQ         R12, R10
 
-skip20:
-	CMPB   rectify+152(FP), $0x00
-	JEQ    skip21
-	VXORPS Y10, Y10, Y10
-	VMAXPD Y2, Y10, Y2
-	VMAXPD Y3, Y10, Y3
-	VMAXPD Y4, Y10, Y4
-	VMAXPD Y5, Y10, Y5
-	VMAXPD Y6, Y10, Y6
-	VMAXPD Y7, Y10, Y7
-	VMAXPD Y8, Y10, Y8
-	VMAXPD Y9, Y10, Y9
-
-skip21:
+skip18:
 	MOVQ    dstStride+96(FP), R12
 	VMOVUPS Y2, (R8)
 	VMOVUPS Y3, 32(R8)
@@ -4882,9 +4465,9 @@ skip21:
 	MOVL    (AX), R12
 	MOVL    4(AX), R13
 	CMPQ    R12, R13
-	JEQ     skip23
+	JEQ     skip20
 
-entry22:
+entry19:
 	MOVQ           24(CX)(R12*4), R15
 	MOVL           R15, R14
 	VBROADCASTF128 48(DX)(R12*8), Y10
@@ -4903,9 +4486,9 @@ entry22:
 	VFMADD231PD    96(SI)(R15*1), Y10, Y9
 	ADDQ           $+8, R12
 	CMPQ           R12, R13
-	JNE            entry22
+	JNE            entry19
 
-skip23:
+skip20:
 	VMULPD         Y0, Y2, Y2
 	VMULPD         Y0, Y3, Y3
 	VMULPD         Y0, Y4, Y4
@@ -4915,7 +4498,7 @@ skip23:
 	VMULPD         Y0, Y8, Y8
 	VMULPD         Y0, Y9, Y9
 	TESTQ          DI, DI
-	JEQ            skip24
+	JEQ            skip21
 	VBROADCASTF128 48(BX), Y10
 	VPERMILPD      $0x00, Y10, Y11
 	VFMADD213PD    Y1, Y0, Y11
@@ -4932,9 +4515,9 @@ skip23:
 	VFMADD231PD    96(DI), Y10, Y9
 	ADDQ           R11, DI
 
-skip24:
+skip21:
 	TESTQ        R9, R9
-	JEQ          skip25
+	JEQ          skip22
 	VBROADCASTSD firstGain+136(FP), Y10
 	MOVQ         firstStride+104(FP), R12
 	VFMADD231PD  (R9), Y10, Y2
@@ -4948,9 +4531,9 @@ skip24:
 	VFMADD231PD  96(R9), Y10, Y9
 	ADDQ         R12, R9
 
-skip25:
+skip22:
 	TESTQ        R10, R10
-	JEQ          skip26
+	JEQ          skip23
 	VBROADCASTSD secondGain+144(FP), Y10
 	MOVQ         secondStride+112(FP), R12
 	VFMADD231PD  (R10), Y10, Y2
@@ -4964,20 +4547,7 @@ skip25:
 	VFMADD231PD  96(R10), Y10, Y9
 	ADDQ         R12, R10
 
-skip26:
-	CMPB   rectify+152(FP), $0x00
-	JEQ    skip27
-	VXORPS Y10, Y10, Y10
-	VMAXPD Y2, Y10, Y2
-	VMAXPD Y3, Y10, Y3
-	VMAXPD Y4, Y10, Y4
-	VMAXPD Y5, Y10, Y5
-	VMAXPD Y6, Y10, Y6
-	VMAXPD Y7, Y10, Y7
-	VMAXPD Y8, Y10, Y8
-	VMAXPD Y9, Y10, Y9
-
-skip27:
+skip23:
 	MOVQ    dstStride+96(FP), R12
 	VMOVUPS Y2, (R8)
 	VMOVUPS Y3, 32(R8)
@@ -4997,9 +4567,9 @@ skip27:
 
 skip2:
 	CMPQ width+8(FP), $+64
-	JNE  skip28
+	JNE  skip24
 
-slice29:
+slice25:
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
 	VXORPS Y4, Y4, Y4
@@ -5011,9 +4581,9 @@ slice29:
 	MOVL   (AX), R12
 	MOVL   4(AX), R13
 	CMPQ   R12, R13
-	JEQ    skip31
+	JEQ    skip27
 
-entry30:
+entry26:
 	MOVQ           (CX)(R12*4), R15
 	MOVL           R15, R14
 	VBROADCASTF128 (DX)(R12*8), Y10
@@ -5040,9 +4610,9 @@ entry30:
 	VFMADD231PD    32(SI)(R15*1), Y10, Y9
 	ADDQ           $+8, R12
 	CMPQ           R12, R13
-	JNE            entry30
+	JNE            entry26
 
-skip31:
+skip27:
 	VMULPD         Y0, Y2, Y2
 	VMULPD         Y0, Y3, Y3
 	VMULPD         Y0, Y4, Y4
@@ -5052,7 +4622,7 @@ skip31:
 	VMULPD         Y0, Y8, Y8
 	VMULPD         Y0, Y9, Y9
 	TESTQ          DI, DI
-	JEQ            skip32
+	JEQ            skip28
 	VBROADCASTF128 (BX), Y10
 	VPERMILPD      $0x00, Y10, Y11
 	VFMADD213PD    Y1, Y0, Y11
@@ -5076,9 +4646,9 @@ skip31:
 	VFMADD231PD    32(DI), Y10, Y9
 	ADDQ           R11, DI
 
-skip32:
+skip28:
 	TESTQ        R9, R9
-	JEQ          skip33
+	JEQ          skip29
 	VBROADCASTSD firstGain+136(FP), Y10
 	MOVQ         firstStride+104(FP), R12
 	VFMADD231PD  (R9), Y10, Y2
@@ -5094,9 +4664,9 @@ skip32:
 	VFMADD231PD  32(R9), Y10, Y9
 	ADDQ         R12, R9
 
-skip33:
+skip29:
 	TESTQ        R10, R10
-	JEQ          skip34
+	JEQ          skip30
 	VBROADCASTSD secondGain+144(FP), Y10
 	MOVQ         secondStride+112(FP), R12
 	VFMADD231PD  (R10), Y10, Y2
@@ -5112,20 +4682,7 @@ skip33:
 	VFMADD231PD  32(R10), Y10, Y9
 	ADDQ         R12, R10
 
-skip34:
-	CMPB   rectify+152(FP), $0x00
-	JEQ    skip35
-	VXORPS Y10, Y10, Y10
-	VMAXPD Y2, Y10, Y2
-	VMAXPD Y3, Y10, Y3
-	VMAXPD Y4, Y10, Y4
-	VMAXPD Y5, Y10, Y5
-	VMAXPD Y6, Y10, Y6
-	VMAXPD Y7, Y10, Y7
-	VMAXPD Y8, Y10, Y8
-	VMAXPD Y9, Y10, Y9
-
-skip35:
+skip30:
 	MOVQ    dstStride+96(FP), R12
 	VMOVUPS Y2, (R8)
 	VMOVUPS Y3, 32(R8)
@@ -5150,9 +4707,9 @@ skip35:
 	MOVL    (AX), R12
 	MOVL    4(AX), R13
 	CMPQ    R12, R13
-	JEQ     skip37
+	JEQ     skip32
 
-entry36:
+entry31:
 	MOVQ           16(CX)(R12*4), R15
 	MOVL           R15, R14
 	VBROADCASTF128 32(DX)(R12*8), Y10
@@ -5179,9 +4736,9 @@ entry36:
 	VFMADD231PD    32(SI)(R15*1), Y10, Y9
 	ADDQ           $+8, R12
 	CMPQ           R12, R13
-	JNE            entry36
+	JNE            entry31
 
-skip37:
+skip32:
 	VMULPD         Y0, Y2, Y2
 	VMULPD         Y0, Y3, Y3
 	VMULPD         Y0, Y4, Y4
@@ -5191,7 +4748,7 @@ skip37:
 	VMULPD         Y0, Y8, Y8
 	VMULPD         Y0, Y9, Y9
 	TESTQ          DI, DI
-	JEQ            skip38
+	JEQ            skip33
 	VBROADCASTF128 32(BX), Y10
 	VPERMILPD      $0x00, Y10, Y11
 	VFMADD213PD    Y1, Y0, Y11
@@ -5215,9 +4772,9 @@ skip37:
 	VFMADD231PD    32(DI), Y10, Y9
 	ADDQ           R11, DI
 
-skip38:
+skip33:
 	TESTQ        R9, R9
-	JEQ          skip39
+	JEQ          skip34
 	VBROADCASTSD firstGain+136(FP), Y10
 	MOVQ         firstStride+104(FP), R12
 	VFMADD231PD  (R9), Y10, Y2
@@ -5233,9 +4790,9 @@ skip38:
 	VFMADD231PD  32(R9), Y10, Y9
 	ADDQ         R12, R9
 
-skip39:
+skip34:
 	TESTQ        R10, R10
-	JEQ          skip40
+	JEQ          skip35
 	VBROADCASTSD secondGain+144(FP), Y10
 	MOVQ         secondStride+112(FP), R12
 	VFMADD231PD  (R10), Y10, Y2
@@ -5251,20 +4808,7 @@ skip39:
 	VFMADD231PD  32(R10), Y10, Y9
 	ADDQ         R12, R10
 
-skip40:
-	CMPB   rectify+152(FP), $0x00
-	JEQ    skip41
-	VXORPS Y10, Y10, Y10
-	VMAXPD Y2, Y10, Y2
-	VMAXPD Y3, Y10, Y3
-	VMAXPD Y4, Y10, Y4
-	VMAXPD Y5, Y10, Y5
-	VMAXPD Y6, Y10, Y6
-	VMAXPD Y7, Y10, Y7
-	VMAXPD Y8, Y10, Y8
-	VMAXPD Y9, Y10, Y9
-
-skip41:
+skip35:
 	MOVQ    dstStride+96(FP), R12
 	VMOVUPS Y2, (R8)
 	VMOVUPS Y3, 32(R8)
@@ -5281,14 +4825,14 @@ skip41:
 	ADDQ    $+4, AX
 	ADDQ    $+64, BX
 	DECQ    slices+0(FP)
-	JNE     slice29
+	JNE     slice25
 	JMP     done1
 
-skip28:
+skip24:
 	CMPQ width+8(FP), $+32
-	JNE  skip42
+	JNE  skip36
 
-slice43:
+slice37:
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
 	VXORPS Y4, Y4, Y4
@@ -5300,9 +4844,9 @@ slice43:
 	MOVL   (AX), R12
 	MOVL   4(AX), R13
 	CMPQ   R12, R13
-	JEQ    skip45
+	JEQ    skip39
 
-entry44:
+entry38:
 	MOVQ           (CX)(R12*4), R15
 	MOVL           R15, R14
 	VBROADCASTF128 (DX)(R12*8), Y10
@@ -5345,9 +4889,9 @@ entry44:
 	VFMADD231PD    (SI)(R15*1), Y10, Y9
 	ADDQ           $+8, R12
 	CMPQ           R12, R13
-	JNE            entry44
+	JNE            entry38
 
-skip45:
+skip39:
 	VMULPD         Y0, Y2, Y2
 	VMULPD         Y0, Y3, Y3
 	VMULPD         Y0, Y4, Y4
@@ -5357,7 +4901,7 @@ skip45:
 	VMULPD         Y0, Y8, Y8
 	VMULPD         Y0, Y9, Y9
 	TESTQ          DI, DI
-	JEQ            skip46
+	JEQ            skip40
 	VBROADCASTF128 (BX), Y10
 	VPERMILPD      $0x00, Y10, Y11
 	VFMADD213PD    Y1, Y0, Y11
@@ -5395,9 +4939,9 @@ skip45:
 	VFMADD231PD    (DI), Y10, Y9
 	ADDQ           R11, DI
 
-skip46:
+skip40:
 	TESTQ        R9, R9
-	JEQ          skip47
+	JEQ          skip41
 	VBROADCASTSD firstGain+136(FP), Y10
 	MOVQ         firstStride+104(FP), R12
 	VFMADD231PD  (R9), Y10, Y2
@@ -5417,9 +4961,9 @@ skip46:
 	VFMADD231PD  (R9), Y10, Y9
 	ADDQ         R12, R9
 
-skip47:
+skip41:
 	TESTQ        R10, R10
-	JEQ          skip48
+	JEQ          skip42
 	VBROADCASTSD secondGain+144(FP), Y10
 	MOVQ         secondStride+112(FP), R12
 	VFMADD231PD  (R10), Y10, Y2
@@ -5439,20 +4983,7 @@ skip47:
 	VFMADD231PD  (R10), Y10, Y9
 	ADDQ         R12, R10
 
-skip48:
-	CMPB   rectify+152(FP), $0x00
-	JEQ    skip49
-	VXORPS Y10, Y10, Y10
-	VMAXPD Y2, Y10, Y2
-	VMAXPD Y3, Y10, Y3
-	VMAXPD Y4, Y10, Y4
-	VMAXPD Y5, Y10, Y5
-	VMAXPD Y6, Y10, Y6
-	VMAXPD Y7, Y10, Y7
-	VMAXPD Y8, Y10, Y8
-	VMAXPD Y9, Y10, Y9
-
-skip49:
+skip42:
 	MOVQ    dstStride+96(FP), R12
 	VMOVUPS Y2, (R8)
 	ADDQ    R12, R8
@@ -5473,14 +5004,14 @@ skip49:
 	ADDQ    $+4, AX
 	ADDQ    $+64, BX
 	DECQ    slices+0(FP)
-	JNE     slice43
+	JNE     slice37
 	JMP     done1
 
-skip42:
+skip36:
 	CMPQ width+8(FP), $+16
-	JNE  skip50
+	JNE  skip43
 
-slice51:
+slice44:
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
 	VXORPS Y4, Y4, Y4
@@ -5492,9 +5023,9 @@ slice51:
 	MOVL   (AX), R12
 	MOVL   4(AX), R13
 	CMPQ   R12, R13
-	JEQ    skip53
+	JEQ    skip46
 
-entry52:
+entry45:
 	MOVQ           (CX)(R12*4), R15
 	MOVL           R15, R14
 	VBROADCASTF128 (DX)(R12*8), Y10
@@ -5537,9 +5068,9 @@ entry52:
 	VFMADD231PD    (SI)(R15*1), X10, X9
 	ADDQ           $+8, R12
 	CMPQ           R12, R13
-	JNE            entry52
+	JNE            entry45
 
-skip53:
+skip46:
 	VMULPD         X0, X2, X2
 	VMULPD         X0, X3, X3
 	VMULPD         X0, X4, X4
@@ -5549,7 +5080,7 @@ skip53:
 	VMULPD         X0, X8, X8
 	VMULPD         X0, X9, X9
 	TESTQ          DI, DI
-	JEQ            skip54
+	JEQ            skip47
 	VBROADCASTF128 (BX), Y10
 	VPERMILPD      $0x00, X10, X11
 	VFMADD213PD    X1, X0, X11
@@ -5587,9 +5118,9 @@ skip53:
 	VFMADD231PD    (DI), X10, X9
 	ADDQ           R11, DI
 
-skip54:
+skip47:
 	TESTQ        R9, R9
-	JEQ          skip55
+	JEQ          skip48
 	VBROADCASTSD firstGain+136(FP), Y10
 	MOVQ         firstStride+104(FP), R12
 	VFMADD231PD  (R9), X10, X2
@@ -5609,9 +5140,9 @@ skip54:
 	VFMADD231PD  (R9), X10, X9
 	ADDQ         R12, R9
 
-skip55:
+skip48:
 	TESTQ        R10, R10
-	JEQ          skip56
+	JEQ          skip49
 	VBROADCASTSD secondGain+144(FP), Y10
 	MOVQ         secondStride+112(FP), R12
 	VFMADD231PD  (R10), X10, X2
@@ -5631,20 +5162,7 @@ skip55:
 	VFMADD231PD  (R10), X10, X9
 	ADDQ         R12, R10
 
-skip56:
-	CMPB   rectify+152(FP), $0x00
-	JEQ    skip57
-	VXORPS Y10, Y10, Y10
-	VMAXPD X2, X10, X2
-	VMAXPD X3, X10, X3
-	VMAXPD X4, X10, X4
-	VMAXPD X5, X10, X5
-	VMAXPD X6, X10, X6
-	VMAXPD X7, X10, X7
-	VMAXPD X8, X10, X8
-	VMAXPD X9, X10, X9
-
-skip57:
+skip49:
 	MOVQ    dstStride+96(FP), R12
 	VMOVUPS X2, (R8)
 	ADDQ    R12, R8
@@ -5665,10 +5183,10 @@ skip57:
 	ADDQ    $+4, AX
 	ADDQ    $+64, BX
 	DECQ    slices+0(FP)
-	JNE     slice51
+	JNE     slice44
 	JMP     done1
 
-skip50:
+skip43:
 	MOVQ    width+8(FP), R12
 	SHRQ    $0x03, R12
 	MOVQ    R12, R13
@@ -5676,7 +5194,7 @@ skip50:
 	NEGQ    R13
 	VMOVUPS 32(R12)(R13*8), Y2
 
-slice58:
+slice50:
 	VXORPS Y3, Y3, Y3
 	VXORPS Y4, Y4, Y4
 	VXORPS Y5, Y5, Y5
@@ -5688,9 +5206,9 @@ slice58:
 	MOVL   (AX), R12
 	MOVL   4(AX), R13
 	CMPQ   R12, R13
-	JEQ    skip60
+	JEQ    skip52
 
-entry59:
+entry51:
 	MOVQ           (CX)(R12*4), R15
 	MOVL           R15, R14
 	VBROADCASTF128 (DX)(R12*8), Y11
@@ -5741,9 +5259,9 @@ entry59:
 	VFMADD231PD    Y12, Y11, Y10
 	ADDQ           $+8, R12
 	CMPQ           R12, R13
-	JNE            entry59
+	JNE            entry51
 
-skip60:
+skip52:
 	VMULPD         Y0, Y3, Y3
 	VMULPD         Y0, Y4, Y4
 	VMULPD         Y0, Y5, Y5
@@ -5753,7 +5271,7 @@ skip60:
 	VMULPD         Y0, Y9, Y9
 	VMULPD         Y0, Y10, Y10
 	TESTQ          DI, DI
-	JEQ            skip61
+	JEQ            skip53
 	VBROADCASTF128 (BX), Y11
 	VPERMILPD      $0x00, Y11, Y12
 	VFMADD213PD    Y1, Y0, Y12
@@ -5799,9 +5317,9 @@ skip60:
 	VFMADD231PD    Y12, Y11, Y10
 	ADDQ           R11, DI
 
-skip61:
+skip53:
 	TESTQ        R9, R9
-	JEQ          skip62
+	JEQ          skip54
 	VBROADCASTSD firstGain+136(FP), Y11
 	MOVQ         firstStride+104(FP), R12
 	VMASKMOVPD   (R9), Y2, Y12
@@ -5829,9 +5347,9 @@ skip61:
 	VFMADD231PD  Y12, Y11, Y10
 	ADDQ         R12, R9
 
-skip62:
+skip54:
 	TESTQ        R10, R10
-	JEQ          skip63
+	JEQ          skip55
 	VBROADCASTSD secondGain+144(FP), Y11
 	MOVQ         secondStride+112(FP), R12
 	VMASKMOVPD   (R10), Y2, Y12
@@ -5859,20 +5377,7 @@ skip62:
 	VFMADD231PD  Y12, Y11, Y10
 	ADDQ         R12, R10
 
-skip63:
-	CMPB   rectify+152(FP), $0x00
-	JEQ    skip64
-	VXORPS Y11, Y11, Y11
-	VMAXPD Y3, Y11, Y3
-	VMAXPD Y4, Y11, Y4
-	VMAXPD Y5, Y11, Y5
-	VMAXPD Y6, Y11, Y6
-	VMAXPD Y7, Y11, Y7
-	VMAXPD Y8, Y11, Y8
-	VMAXPD Y9, Y11, Y9
-	VMAXPD Y10, Y11, Y10
-
-skip64:
+skip55:
 	MOVQ       dstStride+96(FP), R12
 	VMASKMOVPD Y3, Y2, (R8)
 	ADDQ       R12, R8
@@ -5893,15 +5398,15 @@ skip64:
 	ADDQ       $+4, AX
 	ADDQ       $+64, BX
 	DECQ       slices+0(FP)
-	JNE        slice58
+	JNE        slice50
 
 done1:
 	VZEROUPPER
 	RET
 
-// func sliceProductAVX2F32(slices int, width int, ptr *int32, col *int32, val *float32, diag *float32, x *float32, own *float32, dst *float32, first *float32, second *float32, xStride int, dstStride int, firstStride int, secondStride int, product float32, shift float32, firstGain float32, secondGain float32, rectify bool)
+// func sliceProductAVX2F32(slices int, width int, ptr *int32, col *int32, val *float32, diag *float32, x *float32, own *float32, dst *float32, first *float32, second *float32, xStride int, dstStride int, firstStride int, secondStride int, product float32, shift float32, firstGain float32, secondGain float32)
 // Requires: AVX, FMA3
-TEXT ·sliceProductAVX2F32(SB), NOSPLIT, $0-137
+TEXT ·sliceProductAVX2F32(SB), NOSPLIT, $0-136
 	MOVQ         ptr+16(FP), AX
 	MOVQ         col+24(FP), CX
 	MOVQ         val+32(FP), DX
@@ -6010,19 +5515,6 @@ skip7:
 	ADDQ         R12, R10
 
 skip8:
-	CMPB   rectify+136(FP), $0x00
-	JEQ    skip9
-	VXORPS Y10, Y10, Y10
-	VMAXPS Y2, Y10, Y2
-	VMAXPS Y3, Y10, Y3
-	VMAXPS Y4, Y10, Y4
-	VMAXPS Y5, Y10, Y5
-	VMAXPS Y6, Y10, Y6
-	VMAXPS Y7, Y10, Y7
-	VMAXPS Y8, Y10, Y8
-	VMAXPS Y9, Y10, Y9
-
-skip9:
 	MOVQ    dstStride+96(FP), R12
 	VMOVUPS Y2, (R8)
 	VMOVUPS Y3, 32(R8)
@@ -6045,9 +5537,9 @@ skip9:
 	MOVL    (AX), R12
 	MOVL    4(AX), R13
 	CMPQ    R12, R13
-	JEQ     skip11
+	JEQ     skip10
 
-entry10:
+entry9:
 	MOVQ         8(CX)(R12*4), R15
 	MOVL         R15, R14
 	VBROADCASTSS 8(DX)(R12*4), Y10
@@ -6065,9 +5557,9 @@ entry10:
 	VFMADD231PS  96(SI)(R15*1), Y10, Y9
 	ADDQ         $+8, R12
 	CMPQ         R12, R13
-	JNE          entry10
+	JNE          entry9
 
-skip11:
+skip10:
 	VMULPS       Y0, Y2, Y2
 	VMULPS       Y0, Y3, Y3
 	VMULPS       Y0, Y4, Y4
@@ -6077,7 +5569,7 @@ skip11:
 	VMULPS       Y0, Y8, Y8
 	VMULPS       Y0, Y9, Y9
 	TESTQ        DI, DI
-	JEQ          skip12
+	JEQ          skip11
 	VBROADCASTSS 8(BX), Y10
 	VFMADD213PS  Y1, Y0, Y10
 	VFMADD231PS  (DI), Y10, Y2
@@ -6093,9 +5585,9 @@ skip11:
 	VFMADD231PS  96(DI), Y10, Y9
 	ADDQ         R11, DI
 
-skip12:
+skip11:
 	TESTQ        R9, R9
-	JEQ          skip13
+	JEQ          skip12
 	VBROADCASTSS firstGain+128(FP), Y10
 	MOVQ         firstStride+104(FP), R12
 	VFMADD231PS  (R9), Y10, Y2
@@ -6109,9 +5601,9 @@ skip12:
 	VFMADD231PS  96(R9), Y10, Y9
 	ADDQ         R12, R9
 
-skip13:
+skip12:
 	TESTQ        R10, R10
-	JEQ          skip14
+	JEQ          skip13
 	VBROADCASTSS secondGain+132(FP), Y10
 	MOVQ         secondStride+112(FP), R12
 	VFMADD231PS  (R10), Y10, Y2
@@ -6125,20 +5617,7 @@ skip13:
 	VFMADD231PS  96(R10), Y10, Y9
 	ADDQ         R12, R10
 
-skip14:
-	CMPB   rectify+136(FP), $0x00
-	JEQ    skip15
-	VXORPS Y10, Y10, Y10
-	VMAXPS Y2, Y10, Y2
-	VMAXPS Y3, Y10, Y3
-	VMAXPS Y4, Y10, Y4
-	VMAXPS Y5, Y10, Y5
-	VMAXPS Y6, Y10, Y6
-	VMAXPS Y7, Y10, Y7
-	VMAXPS Y8, Y10, Y8
-	VMAXPS Y9, Y10, Y9
-
-skip15:
+skip13:
 	MOVQ    dstStride+96(FP), R12
 	VMOVUPS Y2, (R8)
 	VMOVUPS Y3, 32(R8)
@@ -6161,9 +5640,9 @@ skip15:
 	MOVL    (AX), R12
 	MOVL    4(AX), R13
 	CMPQ    R12, R13
-	JEQ     skip17
+	JEQ     skip15
 
-entry16:
+entry14:
 	MOVQ         16(CX)(R12*4), R15
 	MOVL         R15, R14
 	VBROADCASTSS 16(DX)(R12*4), Y10
@@ -6181,9 +5660,9 @@ entry16:
 	VFMADD231PS  96(SI)(R15*1), Y10, Y9
 	ADDQ         $+8, R12
 	CMPQ         R12, R13
-	JNE          entry16
+	JNE          entry14
 
-skip17:
+skip15:
 	VMULPS       Y0, Y2, Y2
 	VMULPS       Y0, Y3, Y3
 	VMULPS       Y0, Y4, Y4
@@ -6193,7 +5672,7 @@ skip17:
 	VMULPS       Y0, Y8, Y8
 	VMULPS       Y0, Y9, Y9
 	TESTQ        DI, DI
-	JEQ          skip18
+	JEQ          skip16
 	VBROADCASTSS 16(BX), Y10
 	VFMADD213PS  Y1, Y0, Y10
 	VFMADD231PS  (DI), Y10, Y2
@@ -6209,9 +5688,9 @@ skip17:
 	VFMADD231PS  96(DI), Y10, Y9
 	ADDQ         R11, DI
 
-skip18:
+skip16:
 	TESTQ        R9, R9
-	JEQ          skip19
+	JEQ          skip17
 	VBROADCASTSS firstGain+128(FP), Y10
 	MOVQ         firstStride+104(FP), R12
 	VFMADD231PS  (R9), Y10, Y2
@@ -6225,9 +5704,9 @@ skip18:
 	VFMADD231PS  96(R9), Y10, Y9
 	ADDQ         R12, R9
 
-skip19:
+skip17:
 	TESTQ        R10, R10
-	JEQ          skip20
+	JEQ          skip18
 	VBROADCASTSS secondGain+132(FP), Y10
 	MOVQ         secondStride+112(FP), R12
 	VFMADD231PS  (R10), Y10, Y2
@@ -6241,20 +5720,7 @@ skip19:
 	VFMADD231PS  96(R10), Y10, Y9
 	ADDQ         R12, R10
 
-skip20:
-	CMPB   rectify+136(FP), $0x00
-	JEQ    skip21
-	VXORPS Y10, Y10, Y10
-	VMAXPS Y2, Y10, Y2
-	VMAXPS Y3, Y10, Y3
-	VMAXPS Y4, Y10, Y4
-	VMAXPS Y5, Y10, Y5
-	VMAXPS Y6, Y10, Y6
-	VMAXPS Y7, Y10, Y7
-	VMAXPS Y8, Y10, Y8
-	VMAXPS Y9, Y10, Y9
-
-skip21:
+skip18:
 	MOVQ    dstStride+96(FP), R12
 	VMOVUPS Y2, (R8)
 	VMOVUPS Y3, 32(R8)
@@ -6277,9 +5743,9 @@ skip21:
 	MOVL    (AX), R12
 	MOVL    4(AX), R13
 	CMPQ    R12, R13
-	JEQ     skip23
+	JEQ     skip20
 
-entry22:
+entry19:
 	MOVQ         24(CX)(R12*4), R15
 	MOVL         R15, R14
 	VBROADCASTSS 24(DX)(R12*4), Y10
@@ -6297,9 +5763,9 @@ entry22:
 	VFMADD231PS  96(SI)(R15*1), Y10, Y9
 	ADDQ         $+8, R12
 	CMPQ         R12, R13
-	JNE          entry22
+	JNE          entry19
 
-skip23:
+skip20:
 	VMULPS       Y0, Y2, Y2
 	VMULPS       Y0, Y3, Y3
 	VMULPS       Y0, Y4, Y4
@@ -6309,7 +5775,7 @@ skip23:
 	VMULPS       Y0, Y8, Y8
 	VMULPS       Y0, Y9, Y9
 	TESTQ        DI, DI
-	JEQ          skip24
+	JEQ          skip21
 	VBROADCASTSS 24(BX), Y10
 	VFMADD213PS  Y1, Y0, Y10
 	VFMADD231PS  (DI), Y10, Y2
@@ -6325,9 +5791,9 @@ skip23:
 	VFMADD231PS  96(DI), Y10, Y9
 	ADDQ         R11, DI
 
-skip24:
+skip21:
 	TESTQ        R9, R9
-	JEQ          skip25
+	JEQ          skip22
 	VBROADCASTSS firstGain+128(FP), Y10
 	MOVQ         firstStride+104(FP), R12
 	VFMADD231PS  (R9), Y10, Y2
@@ -6341,9 +5807,9 @@ skip24:
 	VFMADD231PS  96(R9), Y10, Y9
 	ADDQ         R12, R9
 
-skip25:
+skip22:
 	TESTQ        R10, R10
-	JEQ          skip26
+	JEQ          skip23
 	VBROADCASTSS secondGain+132(FP), Y10
 	MOVQ         secondStride+112(FP), R12
 	VFMADD231PS  (R10), Y10, Y2
@@ -6357,20 +5823,7 @@ skip25:
 	VFMADD231PS  96(R10), Y10, Y9
 	ADDQ         R12, R10
 
-skip26:
-	CMPB   rectify+136(FP), $0x00
-	JEQ    skip27
-	VXORPS Y10, Y10, Y10
-	VMAXPS Y2, Y10, Y2
-	VMAXPS Y3, Y10, Y3
-	VMAXPS Y4, Y10, Y4
-	VMAXPS Y5, Y10, Y5
-	VMAXPS Y6, Y10, Y6
-	VMAXPS Y7, Y10, Y7
-	VMAXPS Y8, Y10, Y8
-	VMAXPS Y9, Y10, Y9
-
-skip27:
+skip23:
 	MOVQ    dstStride+96(FP), R12
 	VMOVUPS Y2, (R8)
 	VMOVUPS Y3, 32(R8)
@@ -6390,9 +5843,9 @@ skip27:
 
 skip2:
 	CMPQ width+8(FP), $+64
-	JNE  skip28
+	JNE  skip24
 
-slice29:
+slice25:
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
 	VXORPS Y4, Y4, Y4
@@ -6404,9 +5857,9 @@ slice29:
 	MOVL   (AX), R12
 	MOVL   4(AX), R13
 	CMPQ   R12, R13
-	JEQ    skip31
+	JEQ    skip27
 
-entry30:
+entry26:
 	MOVQ           (CX)(R12*4), R15
 	MOVL           R15, R14
 	VBROADCASTF128 (DX)(R12*4), Y10
@@ -6432,9 +5885,9 @@ entry30:
 	VFMADD231PS    32(SI)(R15*1), Y10, Y9
 	ADDQ           $+8, R12
 	CMPQ           R12, R13
-	JNE            entry30
+	JNE            entry26
 
-skip31:
+skip27:
 	VMULPS         Y0, Y2, Y2
 	VMULPS         Y0, Y3, Y3
 	VMULPS         Y0, Y4, Y4
@@ -6444,7 +5897,7 @@ skip31:
 	VMULPS         Y0, Y8, Y8
 	VMULPS         Y0, Y9, Y9
 	TESTQ          DI, DI
-	JEQ            skip32
+	JEQ            skip28
 	VBROADCASTF128 (BX), Y10
 	VPERMILPS      $0x00, Y10, Y11
 	VFMADD213PS    Y1, Y0, Y11
@@ -6467,9 +5920,9 @@ skip31:
 	VFMADD231PS    32(DI), Y10, Y9
 	ADDQ           R11, DI
 
-skip32:
+skip28:
 	TESTQ        R9, R9
-	JEQ          skip33
+	JEQ          skip29
 	VBROADCASTSS firstGain+128(FP), Y10
 	MOVQ         firstStride+104(FP), R12
 	VFMADD231PS  (R9), Y10, Y2
@@ -6485,9 +5938,9 @@ skip32:
 	VFMADD231PS  32(R9), Y10, Y9
 	ADDQ         R12, R9
 
-skip33:
+skip29:
 	TESTQ        R10, R10
-	JEQ          skip34
+	JEQ          skip30
 	VBROADCASTSS secondGain+132(FP), Y10
 	MOVQ         secondStride+112(FP), R12
 	VFMADD231PS  (R10), Y10, Y2
@@ -6503,20 +5956,7 @@ skip33:
 	VFMADD231PS  32(R10), Y10, Y9
 	ADDQ         R12, R10
 
-skip34:
-	CMPB   rectify+136(FP), $0x00
-	JEQ    skip35
-	VXORPS Y10, Y10, Y10
-	VMAXPS Y2, Y10, Y2
-	VMAXPS Y3, Y10, Y3
-	VMAXPS Y4, Y10, Y4
-	VMAXPS Y5, Y10, Y5
-	VMAXPS Y6, Y10, Y6
-	VMAXPS Y7, Y10, Y7
-	VMAXPS Y8, Y10, Y8
-	VMAXPS Y9, Y10, Y9
-
-skip35:
+skip30:
 	MOVQ    dstStride+96(FP), R12
 	VMOVUPS Y2, (R8)
 	VMOVUPS Y3, 32(R8)
@@ -6541,9 +5981,9 @@ skip35:
 	MOVL    (AX), R12
 	MOVL    4(AX), R13
 	CMPQ    R12, R13
-	JEQ     skip37
+	JEQ     skip32
 
-entry36:
+entry31:
 	MOVQ           16(CX)(R12*4), R15
 	MOVL           R15, R14
 	VBROADCASTF128 16(DX)(R12*4), Y10
@@ -6569,9 +6009,9 @@ entry36:
 	VFMADD231PS    32(SI)(R15*1), Y10, Y9
 	ADDQ           $+8, R12
 	CMPQ           R12, R13
-	JNE            entry36
+	JNE            entry31
 
-skip37:
+skip32:
 	VMULPS         Y0, Y2, Y2
 	VMULPS         Y0, Y3, Y3
 	VMULPS         Y0, Y4, Y4
@@ -6581,7 +6021,7 @@ skip37:
 	VMULPS         Y0, Y8, Y8
 	VMULPS         Y0, Y9, Y9
 	TESTQ          DI, DI
-	JEQ            skip38
+	JEQ            skip33
 	VBROADCASTF128 16(BX), Y10
 	VPERMILPS      $0x00, Y10, Y11
 	VFMADD213PS    Y1, Y0, Y11
@@ -6604,9 +6044,9 @@ skip37:
 	VFMADD231PS    32(DI), Y10, Y9
 	ADDQ           R11, DI
 
-skip38:
+skip33:
 	TESTQ        R9, R9
-	JEQ          skip39
+	JEQ          skip34
 	VBROADCASTSS firstGain+128(FP), Y10
 	MOVQ         firstStride+104(FP), R12
 	VFMADD231PS  (R9), Y10, Y2
@@ -6622,9 +6062,9 @@ skip38:
 	VFMADD231PS  32(R9), Y10, Y9
 	ADDQ         R12, R9
 
-skip39:
+skip34:
 	TESTQ        R10, R10
-	JEQ          skip40
+	JEQ          skip35
 	VBROADCASTSS secondGain+132(FP), Y10
 	MOVQ         secondStride+112(FP), R12
 	VFMADD231PS  (R10), Y10, Y2
@@ -6640,20 +6080,7 @@ skip39:
 	VFMADD231PS  32(R10), Y10, Y9
 	ADDQ         R12, R10
 
-skip40:
-	CMPB   rectify+136(FP), $0x00
-	JEQ    skip41
-	VXORPS Y10, Y10, Y10
-	VMAXPS Y2, Y10, Y2
-	VMAXPS Y3, Y10, Y3
-	VMAXPS Y4, Y10, Y4
-	VMAXPS Y5, Y10, Y5
-	VMAXPS Y6, Y10, Y6
-	VMAXPS Y7, Y10, Y7
-	VMAXPS Y8, Y10, Y8
-	VMAXPS Y9, Y10, Y9
-
-skip41:
+skip35:
 	MOVQ    dstStride+96(FP), R12
 	VMOVUPS Y2, (R8)
 	VMOVUPS Y3, 32(R8)
@@ -6670,14 +6097,14 @@ skip41:
 	ADDQ    $+4, AX
 	ADDQ    $+32, BX
 	DECQ    slices+0(FP)
-	JNE     slice29
+	JNE     slice25
 	JMP     done1
 
-skip28:
+skip24:
 	CMPQ width+8(FP), $+32
-	JNE  skip42
+	JNE  skip36
 
-slice43:
+slice37:
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
 	VXORPS Y4, Y4, Y4
@@ -6689,9 +6116,9 @@ slice43:
 	MOVL   (AX), R12
 	MOVL   4(AX), R13
 	CMPQ   R12, R13
-	JEQ    skip45
+	JEQ    skip39
 
-entry44:
+entry38:
 	MOVQ           (CX)(R12*4), R15
 	MOVL           R15, R14
 	VBROADCASTF128 (DX)(R12*4), Y10
@@ -6732,9 +6159,9 @@ entry44:
 	VFMADD231PS    (SI)(R15*1), Y10, Y9
 	ADDQ           $+8, R12
 	CMPQ           R12, R13
-	JNE            entry44
+	JNE            entry38
 
-skip45:
+skip39:
 	VMULPS         Y0, Y2, Y2
 	VMULPS         Y0, Y3, Y3
 	VMULPS         Y0, Y4, Y4
@@ -6744,7 +6171,7 @@ skip45:
 	VMULPS         Y0, Y8, Y8
 	VMULPS         Y0, Y9, Y9
 	TESTQ          DI, DI
-	JEQ            skip46
+	JEQ            skip40
 	VBROADCASTF128 (BX), Y10
 	VPERMILPS      $0x00, Y10, Y11
 	VFMADD213PS    Y1, Y0, Y11
@@ -6780,9 +6207,9 @@ skip45:
 	VFMADD231PS    (DI), Y10, Y9
 	ADDQ           R11, DI
 
-skip46:
+skip40:
 	TESTQ        R9, R9
-	JEQ          skip47
+	JEQ          skip41
 	VBROADCASTSS firstGain+128(FP), Y10
 	MOVQ         firstStride+104(FP), R12
 	VFMADD231PS  (R9), Y10, Y2
@@ -6802,9 +6229,9 @@ skip46:
 	VFMADD231PS  (R9), Y10, Y9
 	ADDQ         R12, R9
 
-skip47:
+skip41:
 	TESTQ        R10, R10
-	JEQ          skip48
+	JEQ          skip42
 	VBROADCASTSS secondGain+132(FP), Y10
 	MOVQ         secondStride+112(FP), R12
 	VFMADD231PS  (R10), Y10, Y2
@@ -6824,20 +6251,7 @@ skip47:
 	VFMADD231PS  (R10), Y10, Y9
 	ADDQ         R12, R10
 
-skip48:
-	CMPB   rectify+136(FP), $0x00
-	JEQ    skip49
-	VXORPS Y10, Y10, Y10
-	VMAXPS Y2, Y10, Y2
-	VMAXPS Y3, Y10, Y3
-	VMAXPS Y4, Y10, Y4
-	VMAXPS Y5, Y10, Y5
-	VMAXPS Y6, Y10, Y6
-	VMAXPS Y7, Y10, Y7
-	VMAXPS Y8, Y10, Y8
-	VMAXPS Y9, Y10, Y9
-
-skip49:
+skip42:
 	MOVQ    dstStride+96(FP), R12
 	VMOVUPS Y2, (R8)
 	ADDQ    R12, R8
@@ -6858,14 +6272,14 @@ skip49:
 	ADDQ    $+4, AX
 	ADDQ    $+32, BX
 	DECQ    slices+0(FP)
-	JNE     slice43
+	JNE     slice37
 	JMP     done1
 
-skip42:
+skip36:
 	CMPQ width+8(FP), $+16
-	JNE  skip50
+	JNE  skip43
 
-slice51:
+slice44:
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
 	VXORPS Y4, Y4, Y4
@@ -6877,9 +6291,9 @@ slice51:
 	MOVL   (AX), R12
 	MOVL   4(AX), R13
 	CMPQ   R12, R13
-	JEQ    skip53
+	JEQ    skip46
 
-entry52:
+entry45:
 	MOVQ           (CX)(R12*4), R15
 	MOVL           R15, R14
 	VBROADCASTF128 (DX)(R12*4), Y10
@@ -6920,9 +6334,9 @@ entry52:
 	VFMADD231PS    (SI)(R15*1), X10, X9
 	ADDQ           $+8, R12
 	CMPQ           R12, R13
-	JNE            entry52
+	JNE            entry45
 
-skip53:
+skip46:
 	VMULPS         X0, X2, X2
 	VMULPS         X0, X3, X3
 	VMULPS         X0, X4, X4
@@ -6932,7 +6346,7 @@ skip53:
 	VMULPS         X0, X8, X8
 	VMULPS         X0, X9, X9
 	TESTQ          DI, DI
-	JEQ            skip54
+	JEQ            skip47
 	VBROADCASTF128 (BX), Y10
 	VPERMILPS      $0x00, X10, X11
 	VFMADD213PS    X1, X0, X11
@@ -6968,9 +6382,9 @@ skip53:
 	VFMADD231PS    (DI), X10, X9
 	ADDQ           R11, DI
 
-skip54:
+skip47:
 	TESTQ        R9, R9
-	JEQ          skip55
+	JEQ          skip48
 	VBROADCASTSS firstGain+128(FP), Y10
 	MOVQ         firstStride+104(FP), R12
 	VFMADD231PS  (R9), X10, X2
@@ -6990,9 +6404,9 @@ skip54:
 	VFMADD231PS  (R9), X10, X9
 	ADDQ         R12, R9
 
-skip55:
+skip48:
 	TESTQ        R10, R10
-	JEQ          skip56
+	JEQ          skip49
 	VBROADCASTSS secondGain+132(FP), Y10
 	MOVQ         secondStride+112(FP), R12
 	VFMADD231PS  (R10), X10, X2
@@ -7012,20 +6426,7 @@ skip55:
 	VFMADD231PS  (R10), X10, X9
 	ADDQ         R12, R10
 
-skip56:
-	CMPB   rectify+136(FP), $0x00
-	JEQ    skip57
-	VXORPS Y10, Y10, Y10
-	VMAXPS X2, X10, X2
-	VMAXPS X3, X10, X3
-	VMAXPS X4, X10, X4
-	VMAXPS X5, X10, X5
-	VMAXPS X6, X10, X6
-	VMAXPS X7, X10, X7
-	VMAXPS X8, X10, X8
-	VMAXPS X9, X10, X9
-
-skip57:
+skip49:
 	MOVQ    dstStride+96(FP), R12
 	VMOVUPS X2, (R8)
 	ADDQ    R12, R8
@@ -7046,10 +6447,10 @@ skip57:
 	ADDQ    $+4, AX
 	ADDQ    $+32, BX
 	DECQ    slices+0(FP)
-	JNE     slice51
+	JNE     slice44
 	JMP     done1
 
-skip50:
+skip43:
 	MOVQ    width+8(FP), R12
 	SHRQ    $0x02, R12
 	MOVQ    R12, R13
@@ -7057,7 +6458,7 @@ skip50:
 	NEGQ    R13
 	VMOVUPS 32(R12)(R13*4), Y2
 
-slice58:
+slice50:
 	VXORPS Y3, Y3, Y3
 	VXORPS Y4, Y4, Y4
 	VXORPS Y5, Y5, Y5
@@ -7069,9 +6470,9 @@ slice58:
 	MOVL   (AX), R12
 	MOVL   4(AX), R13
 	CMPQ   R12, R13
-	JEQ    skip60
+	JEQ    skip52
 
-entry59:
+entry51:
 	MOVQ           (CX)(R12*4), R15
 	MOVL           R15, R14
 	VBROADCASTF128 (DX)(R12*4), Y11
@@ -7120,9 +6521,9 @@ entry59:
 	VFMADD231PS    Y12, Y11, Y10
 	ADDQ           $+8, R12
 	CMPQ           R12, R13
-	JNE            entry59
+	JNE            entry51
 
-skip60:
+skip52:
 	VMULPS         Y0, Y3, Y3
 	VMULPS         Y0, Y4, Y4
 	VMULPS         Y0, Y5, Y5
@@ -7132,7 +6533,7 @@ skip60:
 	VMULPS         Y0, Y9, Y9
 	VMULPS         Y0, Y10, Y10
 	TESTQ          DI, DI
-	JEQ            skip61
+	JEQ            skip53
 	VBROADCASTF128 (BX), Y11
 	VPERMILPS      $0x00, Y11, Y12
 	VFMADD213PS    Y1, Y0, Y12
@@ -7176,9 +6577,9 @@ skip60:
 	VFMADD231PS    Y12, Y11, Y10
 	ADDQ           R11, DI
 
-skip61:
+skip53:
 	TESTQ        R9, R9
-	JEQ          skip62
+	JEQ          skip54
 	VBROADCASTSS firstGain+128(FP), Y11
 	MOVQ         firstStride+104(FP), R12
 	VMASKMOVPS   (R9), Y2, Y12
@@ -7206,9 +6607,9 @@ skip61:
 	VFMADD231PS  Y12, Y11, Y10
 	ADDQ         R12, R9
 
-skip62:
+skip54:
 	TESTQ        R10, R10
-	JEQ          skip63
+	JEQ          skip55
 	VBROADCASTSS secondGain+132(FP), Y11
 	MOVQ         secondStride+112(FP), R12
 	VMASKMOVPS   (R10), Y2, Y12
@@ -7236,20 +6637,7 @@ skip62:
 	VFMADD231PS  Y12, Y11, Y10
 	ADDQ         R12, R10
 
-skip63:
-	CMPB   rectify+136(FP), $0x00
-	JEQ    skip64
-	VXORPS Y11, Y11, Y11
-	VMAXPS Y3, Y11, Y3
-	VMAXPS Y4, Y11, Y4
-	VMAXPS Y5, Y11, Y5
-	VMAXPS Y6, Y11, Y6
-	VMAXPS Y7, Y11, Y7
-	VMAXPS Y8, Y11, Y8
-	VMAXPS Y9, Y11, Y9
-	VMAXPS Y10, Y11, Y10
-
-skip64:
+skip55:
 	MOVQ       dstStride+96(FP), R12
 	VMASKMOVPS Y3, Y2, (R8)
 	ADDQ       R12, R8
@@ -7270,15 +6658,15 @@ skip64:
 	ADDQ       $+4, AX
 	ADDQ       $+32, BX
 	DECQ       slices+0(FP)
-	JNE        slice58
+	JNE        slice50
 
 done1:
 	VZEROUPPER
 	RET
 
-// func columnProductAVX512F64(slices int, width int, ptr *int32, col *int32, val *float64, diag *float64, x *float64, own *float64, dst *float64, first *float64, second *float64, xStride int, dstStride int, firstStride int, secondStride int, product float64, shift float64, firstGain float64, secondGain float64, rectify bool)
+// func columnProductAVX512F64(slices int, width int, ptr *int32, col *int32, val *float64, diag *float64, x *float64, own *float64, dst *float64, first *float64, second *float64, xStride int, dstStride int, firstStride int, secondStride int, product float64, shift float64, firstGain float64, secondGain float64)
 // Requires: AVX, AVX512DQ, AVX512F, FMA3
-TEXT ·columnProductAVX512F64(SB), NOSPLIT, $0-153
+TEXT ·columnProductAVX512F64(SB), NOSPLIT, $0-152
 	MOVQ         ptr+16(FP), AX
 	MOVQ         col+24(FP), CX
 	MOVQ         val+32(FP), DX
@@ -7365,13 +6753,6 @@ skip5:
 	ADDQ         $+32, R10
 
 skip6:
-	CMPB   rectify+152(FP), $0x00
-	JEQ    skip7
-	VXORPS Z4, Z4, Z4
-	VMAXPD Y2, Y4, Y2
-	VMAXPD Y3, Y4, Y3
-
-skip7:
 	VMOVUPS Y2, (R8)
 	ADDQ    $+32, R8
 	VMOVUPS Y3, (R8)
@@ -7383,9 +6764,9 @@ skip7:
 	VZEROUPPER
 	RET
 
-// func columnProductAVX512F32(slices int, width int, ptr *int32, col *int32, val *float32, diag *float32, x *float32, own *float32, dst *float32, first *float32, second *float32, xStride int, dstStride int, firstStride int, secondStride int, product float32, shift float32, firstGain float32, secondGain float32, rectify bool)
+// func columnProductAVX512F32(slices int, width int, ptr *int32, col *int32, val *float32, diag *float32, x *float32, own *float32, dst *float32, first *float32, second *float32, xStride int, dstStride int, firstStride int, secondStride int, product float32, shift float32, firstGain float32, secondGain float32)
 // Requires: AVX, AVX512DQ, AVX512F, FMA3
-TEXT ·columnProductAVX512F32(SB), NOSPLIT, $0-137
+TEXT ·columnProductAVX512F32(SB), NOSPLIT, $0-136
 	MOVQ         ptr+16(FP), AX
 	MOVQ         col+24(FP), CX
 	MOVQ         val+32(FP), DX
@@ -7462,12 +6843,6 @@ skip5:
 	ADDQ         $+32, R10
 
 skip6:
-	CMPB   rectify+136(FP), $0x00
-	JEQ    skip7
-	VXORPS Z3, Z3, Z3
-	VMAXPS Y2, Y3, Y2
-
-skip7:
 	VMOVUPS Y2, (R8)
 	ADDQ    $+32, R8
 	ADDQ    $+4, AX
@@ -7477,9 +6852,9 @@ skip7:
 	VZEROUPPER
 	RET
 
-// func columnProductAVX2F64(slices int, width int, ptr *int32, col *int32, val *float64, diag *float64, x *float64, own *float64, dst *float64, first *float64, second *float64, xStride int, dstStride int, firstStride int, secondStride int, product float64, shift float64, firstGain float64, secondGain float64, rectify bool)
+// func columnProductAVX2F64(slices int, width int, ptr *int32, col *int32, val *float64, diag *float64, x *float64, own *float64, dst *float64, first *float64, second *float64, xStride int, dstStride int, firstStride int, secondStride int, product float64, shift float64, firstGain float64, secondGain float64)
 // Requires: AVX, FMA3
-TEXT ·columnProductAVX2F64(SB), NOSPLIT, $0-153
+TEXT ·columnProductAVX2F64(SB), NOSPLIT, $0-152
 	MOVQ         ptr+16(FP), AX
 	MOVQ         col+24(FP), CX
 	MOVQ         val+32(FP), DX
@@ -7566,13 +6941,6 @@ skip5:
 	ADDQ         $+32, R10
 
 skip6:
-	CMPB   rectify+152(FP), $0x00
-	JEQ    skip7
-	VXORPS Y4, Y4, Y4
-	VMAXPD Y2, Y4, Y2
-	VMAXPD Y3, Y4, Y3
-
-skip7:
 	VMOVUPS Y2, (R8)
 	ADDQ    $+32, R8
 	VMOVUPS Y3, (R8)
@@ -7584,9 +6952,9 @@ skip7:
 	VZEROUPPER
 	RET
 
-// func columnProductAVX2F32(slices int, width int, ptr *int32, col *int32, val *float32, diag *float32, x *float32, own *float32, dst *float32, first *float32, second *float32, xStride int, dstStride int, firstStride int, secondStride int, product float32, shift float32, firstGain float32, secondGain float32, rectify bool)
+// func columnProductAVX2F32(slices int, width int, ptr *int32, col *int32, val *float32, diag *float32, x *float32, own *float32, dst *float32, first *float32, second *float32, xStride int, dstStride int, firstStride int, secondStride int, product float32, shift float32, firstGain float32, secondGain float32)
 // Requires: AVX, FMA3
-TEXT ·columnProductAVX2F32(SB), NOSPLIT, $0-137
+TEXT ·columnProductAVX2F32(SB), NOSPLIT, $0-136
 	MOVQ         ptr+16(FP), AX
 	MOVQ         col+24(FP), CX
 	MOVQ         val+32(FP), DX
@@ -7663,12 +7031,6 @@ skip5:
 	ADDQ         $+32, R10
 
 skip6:
-	CMPB   rectify+136(FP), $0x00
-	JEQ    skip7
-	VXORPS Y3, Y3, Y3
-	VMAXPS Y2, Y3, Y2
-
-skip7:
 	VMOVUPS Y2, (R8)
 	ADDQ    $+32, R8
 	ADDQ    $+4, AX

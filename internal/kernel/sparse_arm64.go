@@ -4,53 +4,53 @@
 
 package kernel
 
-func rowProduct[T Float](slices, width int, ptr, col *int32, val, diag, x, own, dst, first, second *T, xStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain T, rectify bool) {
+func rowProduct[T Float](slices, width int, ptr, col *int32, val, diag, x, own, dst, first, second *T, xStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain T) {
 	switch {
 	case active == neon && !single[T]():
-		rowProductNEONF64(slices, width, ptr, col, as[*float64](val), as[*float64](diag), as[*float64](x), as[*float64](own), as[*float64](dst), as[*float64](first), as[*float64](second), xStride, dstStride, firstStride, secondStride, as[float64](product), as[float64](shift), as[float64](firstGain), as[float64](secondGain), rectify)
+		rowProductNEONF64(slices, width, ptr, col, as[*float64](val), as[*float64](diag), as[*float64](x), as[*float64](own), as[*float64](dst), as[*float64](first), as[*float64](second), xStride, dstStride, firstStride, secondStride, as[float64](product), as[float64](shift), as[float64](firstGain), as[float64](secondGain))
 	case active == neon && single[T]():
-		rowProductNEONF32(slices, width, ptr, col, as[*float32](val), as[*float32](diag), as[*float32](x), as[*float32](own), as[*float32](dst), as[*float32](first), as[*float32](second), xStride, dstStride, firstStride, secondStride, as[float32](product), as[float32](shift), as[float32](firstGain), as[float32](secondGain), rectify)
+		rowProductNEONF32(slices, width, ptr, col, as[*float32](val), as[*float32](diag), as[*float32](x), as[*float32](own), as[*float32](dst), as[*float32](first), as[*float32](second), xStride, dstStride, firstStride, secondStride, as[float32](product), as[float32](shift), as[float32](firstGain), as[float32](secondGain))
 	default:
-		rowProductGo(slices, width, ptr, col, val, diag, x, own, dst, first, second, xStride, dstStride, firstStride, secondStride, product, shift, firstGain, secondGain, rectify)
+		rowProductGo(slices, width, ptr, col, val, diag, x, own, dst, first, second, xStride, dstStride, firstStride, secondStride, product, shift, firstGain, secondGain)
 	}
 }
 
 //go:noescape
-func rowProductNEONF64(slices, width int, ptr, col *int32, val, diag, x, own, dst, first, second *float64, xStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain float64, rectify bool)
+func rowProductNEONF64(slices, width int, ptr, col *int32, val, diag, x, own, dst, first, second *float64, xStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain float64)
 
 //go:noescape
-func rowProductNEONF32(slices, width int, ptr, col *int32, val, diag, x, own, dst, first, second *float32, xStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain float32, rectify bool)
+func rowProductNEONF32(slices, width int, ptr, col *int32, val, diag, x, own, dst, first, second *float32, xStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain float32)
 
-func sliceProduct[T Float](slices, width int, ptr, col *int32, val, diag, x, own, dst, first, second *T, xStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain T, rectify bool) {
+func sliceProduct[T Float](slices, width int, ptr, col *int32, val, diag, x, own, dst, first, second *T, xStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain T) {
 	switch {
 	case active == neon && !single[T]():
-		sliceProductNEONF64(slices, width, ptr, col, as[*float64](val), as[*float64](diag), as[*float64](x), as[*float64](own), as[*float64](dst), as[*float64](first), as[*float64](second), xStride, dstStride, firstStride, secondStride, as[float64](product), as[float64](shift), as[float64](firstGain), as[float64](secondGain), rectify)
+		sliceProductNEONF64(slices, width, ptr, col, as[*float64](val), as[*float64](diag), as[*float64](x), as[*float64](own), as[*float64](dst), as[*float64](first), as[*float64](second), xStride, dstStride, firstStride, secondStride, as[float64](product), as[float64](shift), as[float64](firstGain), as[float64](secondGain))
 	case active == neon && single[T]():
-		sliceProductNEONF32(slices, width, ptr, col, as[*float32](val), as[*float32](diag), as[*float32](x), as[*float32](own), as[*float32](dst), as[*float32](first), as[*float32](second), xStride, dstStride, firstStride, secondStride, as[float32](product), as[float32](shift), as[float32](firstGain), as[float32](secondGain), rectify)
+		sliceProductNEONF32(slices, width, ptr, col, as[*float32](val), as[*float32](diag), as[*float32](x), as[*float32](own), as[*float32](dst), as[*float32](first), as[*float32](second), xStride, dstStride, firstStride, secondStride, as[float32](product), as[float32](shift), as[float32](firstGain), as[float32](secondGain))
 	default:
-		sliceProductGo(slices, width, ptr, col, val, diag, x, own, dst, first, second, xStride, dstStride, firstStride, secondStride, product, shift, firstGain, secondGain, rectify)
+		sliceProductGo(slices, width, ptr, col, val, diag, x, own, dst, first, second, xStride, dstStride, firstStride, secondStride, product, shift, firstGain, secondGain)
 	}
 }
 
 //go:noescape
-func sliceProductNEONF64(slices, width int, ptr, col *int32, val, diag, x, own, dst, first, second *float64, xStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain float64, rectify bool)
+func sliceProductNEONF64(slices, width int, ptr, col *int32, val, diag, x, own, dst, first, second *float64, xStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain float64)
 
 //go:noescape
-func sliceProductNEONF32(slices, width int, ptr, col *int32, val, diag, x, own, dst, first, second *float32, xStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain float32, rectify bool)
+func sliceProductNEONF32(slices, width int, ptr, col *int32, val, diag, x, own, dst, first, second *float32, xStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain float32)
 
-func columnProduct[T Float](slices, width int, ptr, col *int32, val, diag, x, own, dst, first, second *T, xStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain T, rectify bool) {
+func columnProduct[T Float](slices, width int, ptr, col *int32, val, diag, x, own, dst, first, second *T, xStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain T) {
 	switch {
 	case active == neon && !single[T]():
-		columnProductNEONF64(slices, width, ptr, col, as[*float64](val), as[*float64](diag), as[*float64](x), as[*float64](own), as[*float64](dst), as[*float64](first), as[*float64](second), xStride, dstStride, firstStride, secondStride, as[float64](product), as[float64](shift), as[float64](firstGain), as[float64](secondGain), rectify)
+		columnProductNEONF64(slices, width, ptr, col, as[*float64](val), as[*float64](diag), as[*float64](x), as[*float64](own), as[*float64](dst), as[*float64](first), as[*float64](second), xStride, dstStride, firstStride, secondStride, as[float64](product), as[float64](shift), as[float64](firstGain), as[float64](secondGain))
 	case active == neon && single[T]():
-		columnProductNEONF32(slices, width, ptr, col, as[*float32](val), as[*float32](diag), as[*float32](x), as[*float32](own), as[*float32](dst), as[*float32](first), as[*float32](second), xStride, dstStride, firstStride, secondStride, as[float32](product), as[float32](shift), as[float32](firstGain), as[float32](secondGain), rectify)
+		columnProductNEONF32(slices, width, ptr, col, as[*float32](val), as[*float32](diag), as[*float32](x), as[*float32](own), as[*float32](dst), as[*float32](first), as[*float32](second), xStride, dstStride, firstStride, secondStride, as[float32](product), as[float32](shift), as[float32](firstGain), as[float32](secondGain))
 	default:
-		columnProductGo(slices, width, ptr, col, val, diag, x, own, dst, first, second, xStride, dstStride, firstStride, secondStride, product, shift, firstGain, secondGain, rectify)
+		columnProductGo(slices, width, ptr, col, val, diag, x, own, dst, first, second, xStride, dstStride, firstStride, secondStride, product, shift, firstGain, secondGain)
 	}
 }
 
 //go:noescape
-func columnProductNEONF64(slices, width int, ptr, col *int32, val, diag, x, own, dst, first, second *float64, xStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain float64, rectify bool)
+func columnProductNEONF64(slices, width int, ptr, col *int32, val, diag, x, own, dst, first, second *float64, xStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain float64)
 
 //go:noescape
-func columnProductNEONF32(slices, width int, ptr, col *int32, val, diag, x, own, dst, first, second *float32, xStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain float32, rectify bool)
+func columnProductNEONF32(slices, width int, ptr, col *int32, val, diag, x, own, dst, first, second *float32, xStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain float32)

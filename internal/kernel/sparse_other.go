@@ -4,23 +4,23 @@
 
 package kernel
 
-func rowProduct[T Float](slices, width int, ptr, col *int32, val, diag, x, own, dst, first, second *T, xStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain T, rectify bool) {
+func rowProduct[T Float](slices, width int, ptr, col *int32, val, diag, x, own, dst, first, second *T, xStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain T) {
 	switch {
 	default:
-		rowProductGo(slices, width, ptr, col, val, diag, x, own, dst, first, second, xStride, dstStride, firstStride, secondStride, product, shift, firstGain, secondGain, rectify)
+		rowProductGo(slices, width, ptr, col, val, diag, x, own, dst, first, second, xStride, dstStride, firstStride, secondStride, product, shift, firstGain, secondGain)
 	}
 }
 
-func sliceProduct[T Float](slices, width int, ptr, col *int32, val, diag, x, own, dst, first, second *T, xStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain T, rectify bool) {
+func sliceProduct[T Float](slices, width int, ptr, col *int32, val, diag, x, own, dst, first, second *T, xStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain T) {
 	switch {
 	default:
-		sliceProductGo(slices, width, ptr, col, val, diag, x, own, dst, first, second, xStride, dstStride, firstStride, secondStride, product, shift, firstGain, secondGain, rectify)
+		sliceProductGo(slices, width, ptr, col, val, diag, x, own, dst, first, second, xStride, dstStride, firstStride, secondStride, product, shift, firstGain, secondGain)
 	}
 }
 
-func columnProduct[T Float](slices, width int, ptr, col *int32, val, diag, x, own, dst, first, second *T, xStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain T, rectify bool) {
+func columnProduct[T Float](slices, width int, ptr, col *int32, val, diag, x, own, dst, first, second *T, xStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain T) {
 	switch {
 	default:
-		columnProductGo(slices, width, ptr, col, val, diag, x, own, dst, first, second, xStride, dstStride, firstStride, secondStride, product, shift, firstGain, secondGain, rectify)
+		columnProductGo(slices, width, ptr, col, val, diag, x, own, dst, first, second, xStride, dstStride, firstStride, secondStride, product, shift, firstGain, secondGain)
 	}
 }

@@ -3,26 +3,26 @@ package kernel
 import "unsafe"
 
 func rowProductGo[T Float](slices, width int, ptr, col *int32, val, diag, x, own, dst, first, second *T,
-	xStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain T, rectify bool) {
+	xStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain T) {
 	sparseProductGo(1, slices, width, ptr, col, val, diag, x, own, dst, first, second,
-		xStride, dstStride, firstStride, secondStride, product, shift, firstGain, secondGain, rectify)
+		xStride, dstStride, firstStride, secondStride, product, shift, firstGain, secondGain)
 }
 
 func sliceProductGo[T Float](slices, width int, ptr, col *int32, val, diag, x, own, dst, first, second *T,
-	xStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain T, rectify bool) {
+	xStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain T) {
 	sparseProductGo(SliceHeight, slices, width, ptr, col, val, diag, x, own, dst, first, second,
-		xStride, dstStride, firstStride, secondStride, product, shift, firstGain, secondGain, rectify)
+		xStride, dstStride, firstStride, secondStride, product, shift, firstGain, secondGain)
 }
 
 func columnProductGo[T Float](slices, width int, ptr, col *int32, val, diag, x, own, dst, first, second *T,
-	xStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain T, rectify bool) {
+	xStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain T) {
 	sparseProductGo(SliceHeight, slices, width, ptr, col, val, diag, x, own, dst, first, second,
-		xStride, dstStride, firstStride, secondStride, product, shift, firstGain, secondGain, rectify)
+		xStride, dstStride, firstStride, secondStride, product, shift, firstGain, secondGain)
 }
 
 // sparseProductGo takes each row four columns at a time, and then singly.
 func sparseProductGo[T Float](height, slices, width int, ptr, col *int32, val, diag, x, own, dst, first, second *T,
-	xStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain T, rectify bool) {
+	xStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain T) {
 	size, starts := int(unsafe.Sizeof(T(0))), unsafe.Slice(ptr, slices+1)
 	cols, vals := unsafe.Slice(col, starts[slices]), unsafe.Slice(val, starts[slices])
 	for i := range slices * height {
@@ -48,9 +48,6 @@ func sparseProductGo[T Float](height, slices, width int, ptr, col *int32, val, d
 				}
 				if second != nil {
 					sum += secondGain * *past(second, i*secondStride+j)
-				}
-				if rectify {
-					sum = max(sum, 0)
 				}
 				*past(dst, i*dstStride+j) = sum
 				j += size

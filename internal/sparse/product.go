@@ -13,13 +13,11 @@ import (
 //
 //	Dst = Product·A·X + Shift·X + Σ Add[i].Gain·Add[i].Matrix
 //
-// and then negative values become 0 if Rectify is set. Shift needs a square A.
-// Dst must not overlap X, but may be an addend.
+// Shift needs a square A. Dst must not overlap X, but may be an addend.
 type Step[T dense.Float] struct {
 	Dst, X         dense.Matrix[T]
 	Product, Shift T
 	Add            [2]Addend[T]
-	Rectify        bool
 }
 
 // An Addend is a term of a Step. The zero value adds nothing, and a Stride of
@@ -64,7 +62,7 @@ func (s *Step[T]) multiply(rows *kernel.SparseRows[T], top, at int, shift T) {
 		Width: s.X.Cols, Top: top, Dst: fromRow(&s.Dst, at), X: fromRow(&s.X, 0),
 		Add:     [2]kernel.Block[T]{fromRow(&s.Add[0].Matrix, at), fromRow(&s.Add[1].Matrix, at)},
 		Gain:    [2]T{s.Add[0].Gain, s.Add[1].Gain},
-		Product: s.Product, Shift: shift, Rectify: s.Rectify,
+		Product: s.Product, Shift: shift,
 	})
 }
 

@@ -33,9 +33,6 @@ func reference[T dense.Float](a *sparse.CSR[T], s sparse.Step[T]) dense.Matrix[f
 					sum += float64(add.Gain) * float64(add.Matrix.At(i, j))
 				}
 			}
-			if s.Rectify {
-				sum = max(sum, 0)
-			}
 			want.Set(i, j, sum)
 		}
 	}
@@ -71,7 +68,7 @@ func checkEveryWidth[T dense.Float](t *testing.T) {
 	for _, width := range []int{1, 2, 3, 4, 5, 7, 8, 9, 15, 16, 17, 24, 32, 47, 64, 127} {
 		for gap := range 2 {
 			dst, bias := guarded[T](t, 3, n, width, gap), guarded[T](t, 4, 1, width, 0)
-			s := sparse.Step[T]{Dst: dst, X: guarded[T](t, 5, n, width, 2*gap), Product: 0.7, Shift: -1.3, Rectify: width%3 == 0}
+			s := sparse.Step[T]{Dst: dst, X: guarded[T](t, 5, n, width, 2*gap), Product: 0.7, Shift: -1.3}
 			s.Add[0] = sparse.Addend[T]{Gain: -1, Matrix: dst}
 			if bias.Stride = 0; gap == 1 {
 				s.Add[1] = sparse.Addend[T]{Gain: 2, Matrix: bias}
@@ -121,16 +118,6 @@ func TestLocalRowRangesMakeTheWhole(t *testing.T) {
 		l.ApplyRows(lo, hi, sparse.Step[float64]{Dst: got.View(lo, 0, hi-lo, 5), X: x, Product: 1, Shift: 2})
 	}
 	numtest.AtMost(t, "difference", numtest.MaxDiff(got.Data, want.Data), 0)
-}
-
-func TestRectifyKeepsNaN(t *testing.T) {
-	kerneltest.EachSet(t, func(t *testing.T) {
-		a, got := numtest.Path(2).Laplacian(), dense.New[float64](2, 1)
-		a.ApplyRows(0, 2, sparse.Step[float64]{Dst: got, X: dense.From(2, 1, []float64{1, math.NaN()}), Product: 1, Rectify: true})
-		if !math.IsNaN(got.Data[0]) {
-			t.Errorf("NaN became %g", got.Data[0])
-		}
-	})
 }
 
 // The schedule of passes, parts and wedges must give what one step at a time does.

@@ -12,7 +12,7 @@ const sliceHeight = 8
 // sparseSignature takes a run of slices and one strip of columns. Widths and
 // strides are in bytes. own, first and second are left out where they are nil.
 const sparseSignature = "func(slices, width int, ptr, col *int32, val, diag, x, own, dst, first, second *T, " +
-	"xStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain T, rectify bool)"
+	"xStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain T)"
 
 func init() {
 	family("sparse",
@@ -225,11 +225,6 @@ func (w *sparseWalk) finish(sums sparseSums, addOwn func()) {
 			w.addRows(sums, addend, w.stride(name), func(int) VecVirtual { return gain })
 		})
 	}
-	w.CMPB(w.Arg("rectify"), U8(0))
-	w.Unless(w.JEQ, func() {
-		zero := w.Zero()
-		w.eachSum(sums, func(sum Register) { w.Max(sum, w.part(zero), sum) })
-	})
 	stride := w.stride("dst")
 	for _, row := range sums {
 		for v, sum := range row {
