@@ -35,7 +35,7 @@ type directReduction struct {
 // newDirectReduction returns the reduction of an n×n matrix of zeros.
 func newDirectReduction(n int) directReduction {
 	size := roundUp(n, slab)
-	r := directReduction{slabs: make([]matrix, size/slab), storage: memory.Borrow[float64](max(size*(size+slab)/2+3*size, leastPooled))}
+	r := directReduction{slabs: make([]matrix, size/slab), storage: memory.Borrow[float64](size*(size+slab)/2 + 3*size)}
 	free := r.storage
 	clear(free)
 	take := func(rows, cols int) (m matrix) {

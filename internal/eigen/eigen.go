@@ -71,19 +71,33 @@ func Decompose(ctx context.Context, team par.Team, a *sparse.CSR[float64]) ([]fl
 	return values, v, err
 }
 
-// Symmetric returns the eigenvalues of a, ascending, and its eigenvectors as
-// the columns of a new matrix. It reads only the lower triangle.
-func Symmetric(ctx context.Context, team par.Team, a dense.Matrix[float64]) ([]float64, dense.Matrix[float64], error) {
+// DecomposeDense is Decompose for a matrix of which it reads the lower triangle.
+func DecomposeDense(ctx context.Context, team par.Team, a dense.Matrix[float64]) ([]float64, *Vectors, error) {
 	n, largest := a.Rows, 0.0
-	if n == 0 {
-		return nil, matrix{}, nil
-	}
 	v := &Vectors{order: make([]int32, n)}
 	for i := range n {
 		v.order[i], largest = int32(i), max(largest, kernel.MaxAbs(a.Row(i)[:i+1]))
 	}
 	if !(largest <= math.MaxFloat64) {
-		return nil, matrix{}, fault.New(fault.Overflow, "", "a %d×%d eigenproblem holds %g; scale the input down", n, n, largest)
+		return nil, nil, fault.New(fault.Overflow, "", "a %d×%d eigenproblem holds %g; scale the input down", n, n, largest)
+	}
+	reach, scale := fullReach(n), unitScale(largest)
+	core := newTriangle(reach)
+	for i := range n {
+		for j, value := range a.Row(i)[:i+1] {
+			core.set(i, j, scale*value)
+		}
+	}
+	values, err := v.solve(ctx, team, core, reducesDirectly(reach), nil, scale)
+	return values, v, err
+}
+
+// Symmetric returns the eigenvalues of a, ascending, and its eigenvectors as
+// the columns of a new matrix. It reads only the lower triangle.
+func Symmetric(ctx context.Context, team par.Team, a dense.Matrix[float64]) ([]float64, dense.Matrix[float64], error) {
+	n := a.Rows
+	if n == 0 {
+		return nil, matrix{}, nil
 	}
 	release, err := memory.Reserve(ctx, Bytes(n)+ScratchBytes(team, n, n), "a dense eigenproblem", "ask for fewer eigenpairs")
 	if err != nil {
@@ -93,13 +107,7 @@ func Symmetric(ctx context.Context, team par.Team, a dense.Matrix[float64]) ([]f
 	if _, err := memory.Reserve(ctx, 8*square(n), "a dense eigenproblem", "ask for fewer eigenpairs"); err != nil {
 		return nil, matrix{}, err
 	}
-	core, scale := newTriangle(fullReach(n)), unitScale(largest)
-	for i := range n {
-		for j, value := range a.Row(i)[:i+1] {
-			core.set(i, j, scale*value)
-		}
-	}
-	values, err := v.solve(par.Portion(ctx, 0, 0.25), team, core, reducesDirectly(fullReach(n)), nil, scale)
+	values, v, err := DecomposeDense(par.Portion(ctx, 0, 0.25), team, a)
 	if err != nil {
 		return nil, matrix{}, err
 	}

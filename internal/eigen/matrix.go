@@ -11,13 +11,10 @@ import (
 
 type matrix = dense.Matrix[float64]
 
-// leastPooled is the number of elements from which memory.Borrow recycles a buffer.
-const leastPooled = 512
-
 // borrow is dense.Borrow for scratch whose size varies from step to step. It
-// uses few sizes, so that the steps share their buffers, and none so small that it is not pooled.
+// uses few sizes, so that the steps share their buffers.
 func borrow(rows, cols int) matrix {
-	size := max(rows*cols, leastPooled)
+	size := max(rows*cols, 512)
 	return dense.From(rows, cols, memory.Borrow[float64](1 << bits.Len(uint(size-1)))[:rows*cols])
 }
 

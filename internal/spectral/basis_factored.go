@@ -106,21 +106,19 @@ func (f *factored) reflect(team par.Team, x dense.Matrix[float64]) {
 
 // rotate overwrites x with H·W·R·x, or with RᵀWᵀH·x.
 func (f *factored) rotate(ctx context.Context, team par.Team, op dense.Op, x dense.Matrix[float64]) error {
-	turn := func() {
-		for i := range f.clusters {
-			f.clusters[i].apply(ctx, team, op, x)
+	turn := func() (err error) {
+		for i := 0; i < len(f.clusters) && err == nil; i++ {
+			err = f.clusters[i].apply(ctx, team, op, x)
 		}
+		return err
 	}
+	rotate := func() error { return f.rotation.apply(ctx, team, op, x.View(1, 0, x.Rows-1, x.Cols)) }
 	if op == dense.Transposed {
 		f.reflect(team, x)
-		turn()
+		return cmp.Or(turn(), rotate())
 	}
-	err := f.rotation.apply(ctx, team, op, x.View(1, 0, x.Rows-1, x.Cols))
-	if op == dense.Plain {
-		turn()
-		f.reflect(team, x)
-	}
-	return cmp.Or(err, context.Cause(ctx))
+	defer f.reflect(team, x)
+	return cmp.Or(rotate(), turn())
 }
 
 // transform overwrites x with Uᵀ·x. The null coefficients come from u itself.

@@ -115,9 +115,15 @@ func (p *part) layout(c *codec.Codec, stored int) {
 		first := c.Int(resolved.first, 0, n)
 		size := c.Int(resolved.size, 2, n-first)
 		if c.Reading() {
-			resolved.first, resolved.size = first, size
+			if resolved.first, resolved.size = first, size; size > largestFormedAtOnce {
+				resolved.factored = new(eigen.Vectors)
+			}
 		}
-		c.Matrix(&resolved.turn, size, size)
+		if resolved.factored != nil {
+			resolved.factored.Layout(c, size)
+		} else {
+			c.Matrix(&resolved.turn, size, size)
+		}
 	})
 	p.factored.rotation.layout(c, n-1)
 }

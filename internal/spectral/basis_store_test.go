@@ -29,6 +29,7 @@ func TestStoredBasesReadBackExactly(t *testing.T) {
 	graphs := hardGraphs()
 	graphs["every part"], graphs["long"] = everyKindOfPart(), numtest.Grid(20, 40)
 	graphs["close"], graphs["wide"] = caterpillar(200, 12), numtest.Torus(30, 30)
+	graphs["all close"] = reweighted(numtest.Complete(120), 1, 1e-11)
 	for name, edges := range graphs {
 		g, x := graphtest.Build(t, edges), numtest.Random[float64](1, edges.N, 1)
 		full := succeeds(Decompose(ctx, team, g, graph.Combinatorial))

@@ -113,10 +113,12 @@ func TestReservationsAreHonest(t *testing.T) {
 		t.Skip("under the race detector, pools drop buffers at random")
 	}
 	defer debug.SetGCPercent(debug.SetGCPercent(-1))
+	heavy := numtest.RandomGraph(1, 1100, 11_000)
+	heavy.Add(0, 1, 1e9)
 	for name, edges := range map[string]numtest.Edges{
 		"direct": numtest.RandomGraph(1, 700, 7000), "two stages": numtest.RandomGraph(1, 1100, 11_000),
 		"hypercube": numtest.Hypercube(10), "star": numtest.Star(900),
-		"clusters": reweighted(numtest.Hypercube(10), 1, 1e-10),
+		"clusters": reweighted(numtest.Hypercube(10), 1, 1e-10), "one cluster": heavy,
 	} {
 		g, x, team := graphtest.Build(t, edges), numtest.Random[float64](1, edges.N, 1), par.NewTeam(2)
 		matrix := 8 * float64(edges.N*edges.N)
@@ -133,8 +135,12 @@ func TestReservationsAreHonest(t *testing.T) {
 			numtest.AtMost(t, name+": relative error of Bytes", math.Abs((collectedHeap()-before)/float64(b.Bytes())-1), 0.05)
 			return b
 		}
-		b := check("a cold transform", 4, func(ctx context.Context) *Basis {
-			b := succeeds(Decompose(ctx, team, g, graph.Normalized))
+		most := 4.0
+		if name == "one cluster" { // It is solved twice.
+			most = 5.5
+		}
+		b := check("a cold transform", most, func(ctx context.Context) *Basis {
+			b := succeeds(Decompose(ctx, team, g, graph.Combinatorial))
 			succeeds(b.Transform(ctx, team, x))
 			return b
 		})

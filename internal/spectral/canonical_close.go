@@ -3,13 +3,11 @@ package spectral
 import (
 	"context"
 	"math"
-	"slices"
 
 	"github.com/eigenserve/eigenserve/internal/dense"
 	"github.com/eigenserve/eigenserve/internal/eigen"
 	"github.com/eigenserve/eigenserve/internal/memory"
 	"github.com/eigenserve/eigenserve/internal/par"
-	"github.com/eigenserve/eigenserve/internal/sparse"
 )
 
 // Rounding turns two eigenvectors by about ε‖L‖ over the gap between their
@@ -31,6 +29,7 @@ const resolving = "resolving close eigenvalues"
 type cluster struct {
 	first, size int
 	turn        dense.Matrix[float64]
+	factored    *eigen.Vectors // the turn, if it is not written out
 }
 
 // findClusters returns the runs in values[first:] that are not plainly one eigenspace.
@@ -49,22 +48,30 @@ func findClusters(values []float64, first int, gap, tolerance float64) (clusters
 
 // resolve finds the clusters' turns, whose bytes stay reserved, and corrects their eigenvalues in p.
 func (s *denseSolver) resolve(ctx context.Context, team par.Team, p *part, clusters []cluster) error {
-	shifts, solving := make([]float64, len(clusters)), 0.0
+	shifts, garbage := make([]float64, len(clusters)), 0.0
+	staysFactored := func(c cluster) bool { return p.factored != nil && c.size > largestFormedAtOnce }
 	for i, c := range clusters {
-		shifts[i], solving = p.values[c.first], solving+eigen.Bytes(c.size)
+		if shifts[i] = p.values[c.first]; !staysFactored(c) {
+			garbage += eigen.Bytes(c.size) // The factors stay on the heap until it is collected.
+		} else if _, err := memory.Reserve(ctx, eigen.Bytes(c.size), resolving, insteadOfDecomposing); err != nil {
+			return err
+		}
 	}
-	// Each solve's factors stay on the heap until it is collected.
-	release, err := memory.Reserve(ctx, solving, resolving, insteadOfDecomposing)
+	release, err := memory.Reserve(ctx, garbage, resolving, insteadOfDecomposing)
 	if err != nil {
 		return err
 	}
 	defer release()
-	err = s.project(ctx, team, p, clusters, shifts, func(i int, projected dense.Matrix[float64], exponent int) error {
-		offsets, turn, err := eigen.Symmetric(ctx, team, projected)
+	err = s.project(ctx, team, p, clusters, shifts, func(i int, projected dense.Matrix[float64], exponent int) (err error) {
+		var offsets []float64
+		if c := &clusters[i]; staysFactored(*c) {
+			offsets, c.factored, err = eigen.DecomposeDense(ctx, team, projected)
+		} else {
+			offsets, c.turn, err = eigen.Symmetric(ctx, team, projected)
+		}
 		for j, offset := range offsets {
 			p.values[clusters[i].first+j] = shifts[i] + math.Ldexp(offset, exponent)
 		}
-		clusters[i].turn = turn
 		return err
 	})
 	if err != nil {
@@ -97,14 +104,21 @@ func (s *denseSolver) resolveWritten(ctx context.Context, team par.Team, p *part
 }
 
 // apply overwrites the cluster's rows of x with the turn, or its transpose, times them.
-func (c *cluster) apply(ctx context.Context, team par.Team, op dense.Op, x dense.Matrix[float64]) {
-	for lo := 0; lo < x.Cols && ctx.Err() == nil; lo += columnsAtOnce {
+func (c *cluster) apply(ctx context.Context, team par.Team, op dense.Op, x dense.Matrix[float64]) (err error) {
+	ctx = par.WithProgress(ctx, func(string, float64) {})
+	for lo := 0; lo < x.Cols && err == nil; lo += columnsAtOnce {
 		rows := x.View(c.first, lo, c.size, min(columnsAtOnce, x.Cols-lo))
+		if c.factored != nil {
+			err = c.factored.Apply(ctx, team, op, rows)
+			continue
+		}
 		old := dense.Borrow[float64](rows.Rows, rows.Cols)
 		old.CopyFrom(rows)
 		dense.Gemm(team, op, dense.Plain, 1, c.turn, old, 0, rows)
 		old.Return()
+		err = context.Cause(ctx)
 	}
+	return err
 }
 
 // project calls use with 2^−exponent·Vᵀ(L − shift)V for each cluster's vectors V
@@ -117,7 +131,7 @@ func (s *denseSolver) project(ctx context.Context, team par.Team, p *part, clust
 		total, largest = total+c.size, max(largest, c.size)
 	}
 	n, most := len(p.nodes), min(total, max(largest, columnsAtOnce))
-	bytes := 2*s.graph.ComponentLaplacianBytes(p.component) + 9*float64(n)*float64(most+3*min(largest, productColumns)) + 9*float64(largest*largest)
+	bytes := 2*s.graph.ComponentLaplacianBytes(p.component) + 9*float64(n)*float64(most+3*min(largest, productColumns))
 	if p.factored != nil {
 		bytes += factoredScratch(team, n, min(most, columnsAtOnce))
 	}
@@ -146,7 +160,7 @@ func (s *denseSolver) project(ctx context.Context, team par.Team, p *part, clust
 			if err == nil {
 				err = use(i, projected, l.exponent)
 			}
-			if projected.Return(); err != nil {
+			if err != nil {
 				return err
 			}
 		}
@@ -175,66 +189,4 @@ func (p *part) selectVectors(ctx context.Context, team par.Team, dst dense.Matri
 		}
 	}
 	return nil
-}
-
-// A splitLaplacian is L = 2^exponent·(high + low), where high has elements up
-// to 1 on a coarse grid. Its product with a unit vector on that grid has no
-// rounding at all, and the other terms are 2⁻²⁵ of the size.
-type splitLaplacian struct {
-	high, low *sparse.CSR[float64]
-	exponent  int
-}
-
-// productColumns is the number of vectors that are split at once.
-const productColumns = 32
-
-// coarse rounds x to a multiple of 2⁻²⁴.
-func coarse(x float64) float64 {
-	const grid = 0x1.8p28
-	return (x + grid) - grid
-}
-
-// splitMatrix takes over l.
-func splitMatrix(l *sparse.CSR[float64]) splitLaplacian {
-	low := *l
-	low.Val = slices.Clone(l.Val)
-	_, exponent := math.Frexp(dense.MaxAbs(l.Val))
-	for i, value := range l.Val {
-		value = math.Ldexp(value, -exponent)
-		l.Val[i], low.Val[i] = coarse(value), value-coarse(value)
-	}
-	return splitLaplacian{l, &low, exponent}
-}
-
-// project returns the lower triangle of 2^−exponent·Vᵀ(L − shift)V as a borrowed matrix.
-func (l splitLaplacian) project(ctx context.Context, team par.Team, v dense.Matrix[float64], shift float64) (dense.Matrix[float64], error) {
-	shift = math.Ldexp(shift, -l.exponent)
-	n, projected := v.Rows, dense.Borrow[float64](v.Cols, v.Cols)
-	scratch := dense.Borrow[float64](3*n, min(v.Cols, productColumns))
-	defer scratch.Return()
-	for lo := 0; lo < v.Cols; lo += productColumns {
-		cols := min(productColumns, v.Cols-lo)
-		x, high, low, r := v.View(0, lo, n, cols), scratch.View(0, 0, n, cols), scratch.View(n, 0, n, cols), scratch.View(2*n, 0, n, cols)
-		for i := range n {
-			for j, value := range x.Row(i) {
-				high.Set(i, j, coarse(value))
-				low.Set(i, j, value-coarse(value))
-			}
-		}
-		sum := [2]sparse.Addend[float64]{{Gain: 1, Matrix: r}}
-		for _, term := range []struct {
-			*sparse.CSR[float64]
-			sparse.Step[float64]
-		}{
-			{l.high, sparse.Step[float64]{Dst: r, X: high, Product: 1, Shift: -coarse(shift)}},
-			{l.high, sparse.Step[float64]{Dst: r, X: low, Product: 1, Shift: -coarse(shift), Add: sum}},
-			{l.low, sparse.Step[float64]{Dst: r, X: x, Product: 1, Shift: coarse(shift) - shift, Add: sum}},
-		} {
-			if err := term.Apply(ctx, team, term.Step); err != nil {
-				return projected, err
-			}
-		}
-		dense.Gemm(team, dense.Transposed, dense.Plain, 1, v.View(0, lo, n, v.Cols-lo), r, 0, projected.View(lo, lo, v.Cols-lo, cols))
-	}
-	return projected, nil
 }
