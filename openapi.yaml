@@ -353,7 +353,9 @@ paths:
       operationId: encode
       tags: [Analysis]
       summary: Positional encodings
-      description: Send either `graph` or `graphs`. In a list, a bad graph fails alone. Only one `graph` can be answered as `.npy` or CSV.
+      description: >-
+        Send either `graph` or `graphs`. In a list, a bad graph fails alone. Only one `graph` can be answered as `.npy` or CSV.
+        In `.npz`, graph i has the rows of `encoding` from `ptr[i]` to `ptr[i+1]`, and row i of `eigenvalues` and `valid`.
       parameters: [{$ref: "#/components/parameters/StoredGraph"}, {$ref: "#/components/parameters/Prefer"}]
       requestBody:
         required: true
@@ -370,6 +372,7 @@ paths:
           content:
             application/json: {schema: {$ref: "#/components/schemas/EncodeReply"}}
             application/x-npy: {}
+            application/x-npz: {}
             text/csv: {}
         "202": {$ref: "#/components/responses/Accepted"}
         default: {$ref: "#/components/responses/Failure"}

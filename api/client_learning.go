@@ -1,6 +1,10 @@
 package api
 
-import "context"
+import (
+	"context"
+	"errors"
+	"slices"
+)
 
 // ForwardRequest runs Layers, or the stored Model, on Features.
 type ForwardRequest struct {
@@ -97,6 +101,28 @@ type EncodeReply struct {
 
 // Encode returns positional encodings for graph transformers.
 func (c *Client) Encode(ctx context.Context, r EncodeRequest) (*EncodeReply, error) {
+	var stacked, ptr, eigenvalues, valid Array
 	reply := new(EncodeReply)
-	return reply, c.post(ctx, "encode", r.Graph, fields{"graphs": r.Graphs, "kind": r.Kind, "k": r.K, "drop": r.Drop, "times": r.Times}, reply, nil)
+	err := c.post(ctx, "encode", r.Graph, fields{"graphs": r.Graphs, "kind": r.Kind, "k": r.K, "drop": r.Drop, "times": r.Times},
+		reply, arrays{"encoding": &stacked, "ptr": &ptr, "eigenvalues": &eigenvalues, "valid": &valid})
+	if err != nil || ptr.Data == nil {
+		return reply, err
+	}
+	starts, count := integers(ptr), len(reply.Items)
+	if len(stacked.Shape) != 2 || len(starts) != count+1 || !slices.IsSorted(starts) || starts[0] != 0 || starts[count] != stacked.Shape[0] ||
+		valid.Data != nil && (len(valid.Data) != count || len(eigenvalues.Data) != count*stacked.Shape[1]) {
+		return reply, errors.New("eigenserve: the arrays of the reply do not fit its items")
+	}
+	k := stacked.Shape[1]
+	for i := range reply.Items {
+		item, lo, hi := &reply.Items[i], starts[i], starts[i+1]
+		if item.Error != nil {
+			continue
+		}
+		item.Encoding = Array{Shape: []int{hi - lo, k}, Data: slices.Clip(stacked.Data[lo*k : hi*k])}
+		if valid.Data != nil {
+			item.Eigenvalues, item.Valid = slices.Clip(eigenvalues.Data[i*k:][:k]), int(valid.Data[i])
+		}
+	}
+	return reply, nil
 }

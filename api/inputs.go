@@ -1,13 +1,18 @@
 package api
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"maps"
+	"math"
 	"os"
 	"path/filepath"
+	"reflect"
+	"strconv"
 
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // A File is sent as it is. Its name tells the server its format.
@@ -103,14 +108,24 @@ func (e EdgeList) MarshalJSON() ([]byte, error) {
 	if e.Weights != nil && len(e.Weights) != len(e.Edges) {
 		return nil, fmt.Errorf("%d weights for %d edges", len(e.Weights), len(e.Edges))
 	}
-	inline := e.fields().withoutZeros()
-	inline["edges"] = e.Edges
-	if e.Weights != nil {
-		weighted := make([][3]any, len(e.Edges))
-		for i, edge := range e.Edges {
-			weighted[i] = [3]any{edge[0], edge[1], e.Weights[i]}
+	const bytesPerEdge = 12
+	text := append(make([]byte, 0, 16+bytesPerEdge*len(e.Edges)), `{"edges":[`...)
+	for i, edge := range e.Edges {
+		text = strconv.AppendInt(append(text, '['), int64(edge[0]), 10)
+		text = strconv.AppendInt(append(text, ','), int64(edge[1]), 10)
+		if e.Weights != nil {
+			if math.IsNaN(e.Weights[i] - e.Weights[i]) {
+				return nil, fmt.Errorf("edge %d has the weight %v", i, e.Weights[i])
+			}
+			text = strconv.AppendFloat(append(text, ','), e.Weights[i], 'g', -1, 64)
 		}
-		inline["edges"] = weighted
+		text = append(text, ']', ',')
 	}
+	text = append(bytes.TrimSuffix(text, []byte(",")), ']')
+	if reflect.ValueOf(e.GraphOptions).IsZero() {
+		return append(text, '}'), nil
+	}
+	inline := e.fields().withoutZeros()
+	inline["edges"] = jsontext.Value(text[len(`{"edges":`):])
 	return json.Marshal(inline)
 }

@@ -40,8 +40,9 @@ type Encoding struct {
 
 // An Encoder computes one kind of positional encoding. It is safe for concurrent use.
 type Encoder struct {
-	columns int
-	fill    func(ctx context.Context, team par.Team, src spectral.Source, e *Encoding) error
+	columns        int
+	hasEigenvalues bool
+	fill           func(ctx context.Context, team par.Team, src spectral.Source, e *Encoding) error
 }
 
 var encoders = map[string]func(EncodeOptions) (*Encoder, error){
@@ -74,6 +75,12 @@ func (o EncodeOptions) columns() int {
 	return *o.K
 }
 
+// Columns is the width of every encoding.
+func (e *Encoder) Columns() int { return e.columns }
+
+// HasEigenvalues reports whether the encodings come with Eigenvalues.
+func (e *Encoder) HasEigenvalues() bool { return e.hasEigenvalues }
+
 // Encode encodes one graph. src is of the normalized Laplacian.
 func (e *Encoder) Encode(ctx context.Context, team par.Team, src spectral.Source) (Encoding, error) {
 	n := src.Graph().N()
@@ -90,6 +97,7 @@ func reserveEncoding(ctx context.Context, bytes float64) (release func(), err er
 
 // EncodeAll encodes count graphs side by side, and caches nothing. It calls load
 // and emit concurrently, and releases what an item reserved once emit returns.
+// emit may keep the encoding, if it books the memory for it.
 //
 // A graph's own fault goes to emit, with a nil graph if it did not load. Any
 // other error, and any from emit, ends the call.
@@ -140,7 +148,7 @@ func newLaplacianEncoder(o EncodeOptions) (*Encoder, error) {
 	if !ok {
 		return nil, fault.New(fault.Invalid, "drop", "is %s; use first, none or null (as a string)", fault.Quote(o.Drop))
 	}
-	return &Encoder{o.columns(), func(ctx context.Context, team par.Team, src spectral.Source, e *Encoding) error {
+	return &Encoder{columns: o.columns(), hasEigenvalues: true, fill: func(ctx context.Context, team par.Team, src spectral.Source, e *Encoding) error {
 		g := src.Graph()
 		first := min(dropped, g.Components().Count)
 		e.Valid, e.Eigenvalues = min(e.Values.Cols, g.N()-first), make([]float64, e.Values.Cols)

@@ -14,7 +14,7 @@ import (
 
 // newWalkEncoder uses that the powers of D⁻¹A have the diagonals of those of S = D^−½ A D^−½.
 func newWalkEncoder(o EncodeOptions) (*Encoder, error) { //nolint:unparam // It is an entry of encoders.
-	return &Encoder{o.columns(), func(ctx context.Context, team par.Team, src spectral.Source, e *Encoding) error {
+	return &Encoder{columns: o.columns(), fill: func(ctx context.Context, team par.Team, src spectral.Source, e *Encoding) error {
 		return diagonals{degree: e.Values.Cols, take: func(nodes []int32, moments dense.Matrix[float64]) {
 			for lane, node := range nodes {
 				row := e.Values.Row(int(node))
@@ -53,7 +53,7 @@ func newHeatEncoder(o EncodeOptions) (*Encoder, error) {
 	if terms := 20 + 10*math.Sqrt(slices.Max(o.Times)); terms <= longestSeries {
 		h.series = heatSeries(o.Times, int(terms))
 	}
-	return &Encoder{len(o.Times), h.fill}, nil
+	return &Encoder{columns: len(o.Times), fill: h.fill}, nil
 }
 
 // heatSeries returns the coefficients 2·e⁻ᵗ·Iⱼ(t), the first halved, up to where

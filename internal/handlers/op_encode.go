@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"math"
 	"strconv"
 
 	"github.com/go-json-experiment/json"
@@ -31,6 +32,13 @@ func encode(c *call) (*reply, error) {
 	e, err := encoder.Encode(c.ctx, c.team, c.source)
 	if err != nil {
 		return nil, err
+	}
+	if c.format == formatNPZ {
+		text, err := printItem(c.graph, analysis.Encoding{}, nil)
+		if err != nil {
+			return nil, err
+		}
+		return c.stackedReply(encoder, []analysis.Encoding{e}, [][]byte{text})
 	}
 	item := c.signalReply("encoding", tensorio.Of(e.Values.Data, e.Values.Rows, e.Values.Cols), &tensorio.Table{})
 	if e.Eigenvalues != nil {
@@ -62,36 +70,71 @@ func (c *call) encodeList(encoder *analysis.Encoder) (*reply, error) {
 	if c.has("graph") || c.has("points") || c.graphID != "" {
 		c.fail(fault.Invalid, "graphs", "the request has both graphs and a graph; send one")
 	}
-	if c.format != formatJSON {
-		c.fail(fault.NotAcceptable, "graphs", "the encodings of a list of graphs come only as JSON; accept application/json")
+	if c.format != formatJSON && c.format != formatNPZ {
+		c.fail(fault.NotAcceptable, "graphs", "the encodings of a list of graphs come only as JSON or .npz; accept application/json or application/x-npz")
 	}
 	options, sources := c.graphOptions(), c.graphList("graphs")
 	if err := c.decoded(); err != nil {
 		return nil, err
 	}
-	items := make([][]byte, len(sources))
+	items, encodings := make([][]byte, len(sources)), make([]analysis.Encoding, len(sources))
 	load := func(ctx context.Context, i int) (*graph.Graph, error) { return sources[i].read(ctx, options) }
 	err := encoder.EncodeAll(c.ctx, c.team, len(sources), load, func(i int, g *graph.Graph, e analysis.Encoding, err error) error {
+		if c.format == formatNPZ && err == nil {
+			encodings[i], e = e, analysis.Encoding{}
+		}
 		if items[i], err = printItem(g, e, fault.Within(fault.Index("graphs", i), err)); err != nil {
 			return err
 		}
-		return c.keepItem(items[i], i, len(items))
+		return c.keepItem(cap(items[i])+8*(len(encodings[i].Values.Data)+len(encodings[i].Eigenvalues)), i, len(items))
 	})
 	if err != nil {
 		return nil, err
 	}
+	if c.format == formatNPZ {
+		return c.stackedReply(encoder, encodings, items)
+	}
 	return &reply{members: []member{printedList("items", items)}}, nil
 }
 
-// keepItem books a printed item, and leaves room for those being computed: were
+// stackedReply has the graphs' rows one after another, as in a PyG batch: graph i
+// has those from ptr[i] to ptr[i+1], and none if it failed. items hold all else.
+func (c *call) stackedReply(encoder *analysis.Encoder, encodings []analysis.Encoding, items [][]byte) (*reply, error) {
+	count, k, rows := len(encodings), encoder.Columns(), 0
+	ptr, valid := make([]int32, count+1), make([]int32, count)
+	for i, e := range encodings {
+		rows += e.Values.Rows
+		ptr[i+1], valid[i] = int32(rows), int32(e.Valid)
+	}
+	if rows > math.MaxInt32 {
+		return nil, fault.New(fault.TooLarge, "graphs", "the graphs have %d nodes in all, and the limit is %d; send fewer in a call", rows, math.MaxInt32)
+	}
+	if _, err := memory.Reserve(c.ctx, 8*float64(rows+count)*float64(k), "the encodings", "send fewer graphs in a call"); err != nil {
+		return nil, err
+	}
+	values, eigenvalues := memory.Make[float64](rows*k), make([]float64, count*k)
+	c.team.For(count, 256, func(_, lo, hi int) {
+		for i := lo; i < hi; i++ {
+			copy(values[int(ptr[i])*k:], encodings[i].Values.Data)
+			copy(eigenvalues[i*k:], encodings[i].Eigenvalues)
+		}
+	})
+	r := &reply{arrays: []namedArray{{name: "encoding", Array: tensorio.Of(values, rows, k)}, integerArray("ptr", ptr)}, members: []member{printedList("items", items)}}
+	if encoder.HasEigenvalues() {
+		r.arrays = append(r.arrays, namedArray{name: "eigenvalues", Array: tensorio.Of(eigenvalues, count, k)}, integerArray("valid", valid))
+	}
+	return r, nil
+}
+
+// keepItem books a finished item, and leaves room for those being computed: were
 // they to find the budget full, the call would look worth retrying.
-func (c *call) keepItem(text []byte, i, count int) error {
+func (c *call) keepItem(size, i, count int) error {
 	const share = 7.0 / 8
 	if limit := memory.Limit(c.ctx); i+1 < count && float64(memory.Footprint(c.ctx)) > share*limit {
 		return fault.New(fault.TooLarge, "graphs", "the encodings of the first %d of %d graphs nearly fill the %s of memory that the server allows; "+
 			"send fewer graphs in a call, or raise --memory", i+1, count, memory.Format(limit))
 	}
-	_, err := memory.Reserve(c.ctx, float64(cap(text)), "the encodings", "send fewer graphs in a call")
+	_, err := memory.Reserve(c.ctx, float64(size), "the encodings", "send fewer graphs in a call")
 	return err
 }
 
@@ -115,7 +158,7 @@ func (l listedGraph) read(ctx context.Context, options graphio.Options) (*graph.
 
 // graphList splits a list of inline graphs and ids, and fetches the stored ones.
 func (c *call) graphList(name string) (list []listedGraph) {
-	const bytesPerItem, perBooking = 512, 1024 // enough for an item that is an error
+	const bytesPerItem, perBooking = 640, 1024 // enough for an item that is an error
 	field := c.need(name)
 	if field == nil {
 		return nil
@@ -141,7 +184,7 @@ func (c *call) graphList(name string) (list []listedGraph) {
 	return list
 }
 
-// printItem prints a graph's encoding, or the fault that is the graph's own. Other failures end the call.
+// printItem prints a graph's encoding, if given, and its ids, or the fault that is the graph's own. Other failures end the call.
 func printItem(g *graph.Graph, e analysis.Encoding, failure error) ([]byte, error) {
 	if failure != nil {
 		if f, ok := errors.AsType[*fault.Error](failure); !ok || statuses[f.Code] >= 500 {
@@ -150,18 +193,20 @@ func printItem(g *graph.Graph, e analysis.Encoding, failure error) ([]byte, erro
 		return json.Marshal(api.Encoding{Error: problemOf(failure, "")})
 	}
 	const bytesPerNumber = 21
-	text := append(make([]byte, 0, 64+bytesPerNumber*(len(e.Values.Data)+len(e.Eigenvalues))), `{"encoding":`...)
-	text = tensorio.AppendJSON(text, tensorio.Of(e.Values.Data, e.Values.Rows, e.Values.Cols))
+	text := append(make([]byte, 0, 64+bytesPerNumber*(len(e.Values.Data)+len(e.Eigenvalues))), '{')
+	if e.Values.Rows > 0 {
+		text = append(tensorio.AppendJSON(append(text, `"encoding":`...), tensorio.Of(e.Values.Data, e.Values.Rows, e.Values.Cols)), ',')
+	}
 	if e.Eigenvalues != nil {
-		text = tensorio.AppendJSON(append(text, `,"eigenvalues":`...), tensorio.Of(e.Eigenvalues, len(e.Eigenvalues)))
-		text = strconv.AppendInt(append(text, `,"valid":`...), int64(e.Valid), 10)
+		text = tensorio.AppendJSON(append(text, `"eigenvalues":`...), tensorio.Of(e.Eigenvalues, len(e.Eigenvalues)))
+		text = append(strconv.AppendInt(append(text, `,"valid":`...), int64(e.Valid), 10), ',')
 	}
 	if nodes := g.Nodes(); !nodes.IsIndex() {
 		ids, err := nodes.MarshalJSON()
 		if err != nil {
 			return nil, err
 		}
-		text = append(append(text, `,"nodes":`...), ids...)
+		text = append(append(text, `"nodes":`...), ids...)
 	}
-	return append(text, '}'), nil
+	return append(bytes.TrimSuffix(text, []byte(",")), '}'), nil
 }

@@ -21,7 +21,7 @@ const (
 var operations = []operation{
 	{"graphs", putGraph, jsonOnly, nil, graphOrBare},
 	{"models", putModel, jsonOnly, []string{"layers", "weights"}, noGraph},
-	{"encode", encode, []format{formatJSON, formatNPY, formatCSV}, []string{"graphs", "kind", "k", "drop", "times"}, graphInField},
+	{"encode", encode, arrayFormats, []string{"graphs", "kind", "k", "drop", "times"}, graphInField},
 	onLaplacian("laplacian", laplacian, []format{formatJSON, formatNPZ}),
 	onLaplacian("spectrum", spectrum, arraysAndImages, "k", "which", "vectors"),
 	onLaplacian("gft", gft, arraysAndImages, "signal", "k"),
