@@ -52,8 +52,9 @@ func (l *Local[T]) panels(threads, cols, matrices int, room float64) (width, tog
 	if matrices*inFlight*128 > cacheBytes {
 		widest = line
 	}
-	if 2*inFlight >= l.N {
-		// Threads that shared the rows would pass most of each step's result between their caches.
+	if 2*inFlight >= l.N || matrices > recurrenceMatrices {
+		// Threads that shared the rows would pass much between their caches: the
+		// rows of far neighbours, or the terms that another pass reads.
 		narrowest = line / 2
 	}
 	for width = widest; width >= narrowest; width /= 2 {

@@ -23,9 +23,12 @@ type Recurrence struct {
 	Stage string
 }
 
+// recurrenceMatrices are x, yₖ and yₖ₋₁.
+const recurrenceMatrices = 3
+
 // Recur sets dst, which may be x, to the last y of r.
 func (l *Local[T]) Recur(ctx context.Context, team par.Team, dst, x dense.Matrix[T], r Recurrence) error {
-	return l.EachPanel(ctx, team, x.Cols, 3, func(ctx context.Context, team par.Team, first, cols int) {
+	return l.EachPanel(ctx, team, x.Cols, recurrenceMatrices, func(ctx context.Context, team par.Team, first, cols int) {
 		l.recurPanel(ctx, team, dst.View(0, first, l.N, cols), x.View(0, first, l.N, cols), r)
 	})
 }

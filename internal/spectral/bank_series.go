@@ -11,7 +11,7 @@ import (
 )
 
 // bankBatch is the number of degrees whose terms meet the bands in one dense product.
-const bankBatch = 12
+const bankBatch = 6
 
 // A bankPanel applies a series with many bands to a few columns, with one
 // recurrence for all bands. A row of terms or of bands is a whole n×width
