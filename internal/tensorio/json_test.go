@@ -44,7 +44,7 @@ func checkJSON(t rapid.TB, text []byte) {
 	if (gotErr == nil) != (err == nil && regular) {
 		t.Fatalf("%s gives the error %v; the oracle has %v, regular %v", fault.Quote(text), gotErr, err, regular)
 	}
-	if gotErr == nil && !(slices.Equal(got.Shape, shape) && slices.Equal(got.F64, values)) {
+	if gotErr == nil && (!slices.Equal(got.Shape, shape) || !slices.Equal(got.F64, values)) {
 		t.Fatalf("%s has the shape %v, want %v; or other values", fault.Quote(text), got.Shape, shape)
 	}
 }
