@@ -8,6 +8,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/eigenserve/eigenserve/internal/cache"
 	"github.com/eigenserve/eigenserve/internal/graph"
 	"github.com/eigenserve/eigenserve/internal/memory"
@@ -38,6 +40,7 @@ type Engine struct {
 	config    Config
 	store     store.Store
 	ledger    *memory.Ledger
+	intake    *semaphore.Weighted
 	cache     *cache.Cache
 	scheduler *sched.Scheduler
 	metrics   *metrics
@@ -61,6 +64,7 @@ func New(config Config) *Engine {
 		saves:     make(chan basisToSave, 16),
 		closing:   make(chan struct{}),
 	}
+	e.intake = semaphore.NewWeighted(e.intakeLimit())
 	// A quarter stays out of the cache, so that ordinary requests evict nothing.
 	e.cache = cache.New(e.ledger, config.Memory/4*3)
 	e.metrics = newMetrics(e)
@@ -96,7 +100,7 @@ func (e *Engine) Run(ctx context.Context, inputBytes int64, work func(*Task) err
 }
 
 func laneFor(inputBytes int64) sched.Lane {
-	if inputBytes > 1<<20 {
+	if inputBytes > smallInput {
 		return sched.Bulk
 	}
 	return sched.Quick

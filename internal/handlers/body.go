@@ -19,17 +19,30 @@ const (
 	smallerBody     = "store the graph once, or send arrays as .npy"
 )
 
-// readBody books the body's memory and reads it into a borrowed buffer.
-func (x *exchange) readBody(ctx context.Context) ([]byte, error) {
+// A body is the bytes of a request, in a borrowed buffer.
+type body struct {
+	data  []byte
+	leave func() // the engine's intake
+}
+
+func (b *body) free() {
+	memory.Return(b.data)
+	if b.leave != nil {
+		b.leave()
+	}
+}
+
+// readBody books the body's memory and reads it into b, which the caller frees in any case.
+func (x *exchange) readBody(ctx context.Context, b *body) error {
 	if encoding := x.request.Header.Get("Content-Encoding"); encoding != "" && encoding != "identity" {
-		return nil, fault.New(fault.Malformed, "", "the body has the Content-Encoding %s; send it plain, with large files as gzipped parts", fault.Quote(encoding))
+		return fault.New(fault.Malformed, "", "the body has the Content-Encoding %s; send it plain, with large files as gzipped parts", fault.Quote(encoding))
 	}
 	limit, length := x.server.MaxBody, x.request.ContentLength
 	if length > limit {
-		return nil, bodyTooLarge(memory.Format(float64(length)), limit)
+		return bodyTooLarge(memory.Format(float64(length)), limit)
 	}
 	in := &pacedBody{exchange: x}
-	body, err := in.readAll(ctx, length, limit)
+	err := in.readAll(ctx, b, length, limit)
 	if fault.CodeOf(err) == fault.Busy && (in.read > 0 || x.request.Header.Get("Expect") == "") {
 		// Closing on unread bytes would reset the connection before the client sees the 503.
 		_, _ = io.CopyN(io.Discard, in, limit)
@@ -37,7 +50,7 @@ func (x *exchange) readBody(ctx context.Context) ([]byte, error) {
 	if err == nil {
 		x.readBy(time.Time{}) // A deadline that passed later would cancel the computation.
 	}
-	return body, err
+	return err
 }
 
 func bodyTooLarge(size string, limit int64) error {
@@ -67,34 +80,53 @@ func (b *pacedBody) Read(p []byte) (int, error) {
 }
 
 // readAll reads length bytes or, if length is negative, up to limit into a buffer that doubles.
-func (b *pacedBody) readAll(ctx context.Context, length, limit int64) (body []byte, err error) {
-	release := func() {}
+func (b *pacedBody) readAll(ctx context.Context, into *body, length, limit int64) (err error) {
+	unbook := func() {}
 	for size := int64(16 << 10); ; size *= 2 {
 		if size = min(size, limit+1); length >= 0 {
 			size = length
 		}
-		releaseOld := release
-		if release, err = memory.Reserve(ctx, float64(size+size/8+requestOverhead), "the request body", smallerBody); err != nil {
-			return nil, err
+		filled := len(into.data)
+		if unbook, err = b.grow(ctx, into, size, unbook); err != nil {
+			return err
 		}
-		grown := memory.Borrow[byte](int(size))
-		filled := copy(grown, body)
-		memory.Return(body)
-		releaseOld()
-		body = grown
-
-		for n := 0; filled < len(body) && err == nil; filled += n {
-			n, err = b.Read(body[filled:])
+		for n := 0; filled < len(into.data) && err == nil; filled += n {
+			n, err = b.Read(into.data[filled:])
 		}
 		switch {
 		case int64(filled) > limit:
-			return nil, bodyTooLarge("too many bytes", limit)
+			return bodyTooLarge("too many bytes", limit)
 		case errors.Is(err, io.EOF), int64(filled) == length:
-			return body[:filled], nil
+			into.data = into.data[:filled]
+			return nil
 		case errors.Is(err, os.ErrDeadlineExceeded):
-			return nil, fault.New(fault.Timeout, "", "the body stalled after %d bytes; send it within %v, or at %d KiB/s or more", filled, b.server.ClientTimeout, slowestUpload>>10)
+			return fault.New(fault.Timeout, "", "the body stalled after %d bytes; send it within %v, or at %d KiB/s or more", filled, b.server.ClientTimeout, slowestUpload>>10)
 		case err != nil:
-			return nil, fault.New(fault.Malformed, "", "the body breaks off after %d bytes; send it again", filled)
+			return fault.New(fault.Malformed, "", "the body breaks off after %d bytes; send it again", filled)
 		}
 	}
+}
+
+// grow moves a body to a buffer of the given size, and returns the function that undoes its booking.
+func (b *pacedBody) grow(ctx context.Context, into *body, size int64, unbookOld func()) (unbook func(), err error) {
+	const what = "the request body"
+	bytes := float64(size + size/8 + requestOverhead)
+	if into.leave != nil {
+		into.leave()
+	}
+	if into.leave, err = nil, memory.Check(ctx, bytes, what, smallerBody); err == nil {
+		into.leave, err = b.server.Engine.Intake(ctx, size)
+	}
+	if err == nil {
+		unbook, err = memory.Reserve(ctx, bytes, what, smallerBody)
+	}
+	if err != nil {
+		return nil, err
+	}
+	grown := memory.Borrow[byte](int(size))
+	copy(grown, into.data)
+	memory.Return(into.data)
+	into.data = grown
+	unbookOld()
+	return unbook, nil
 }

@@ -77,18 +77,37 @@ func TestSolveThatCanNeverFitNamesTheCheaperWay(t *testing.T) {
 
 func TestUploadsCountAgainstTheBudget(t *testing.T) {
 	const size = 6 << 20
-	s := start(t, budget(16<<20))
+	s := start(t, budget(8*size))
 	header := fmt.Sprint("Content-Length: ", size)
 	first, second := dial(t, s, post("graphs", header, cycle)), dial(t, s, post("graphs", header, cycle))
 	servertest.Eventually(t, "two bodies are booked", func() bool { return s.Metric(t, "eigenserve_memory_reserved_bytes") > 2*size })
 	padded := cycle + strings.Repeat(" ", size)
 	s.Post(t, "graphs", padded).Expect(t, http.StatusServiceUnavailable)
+	s.Post(t, "graphs", `{"edges":[[0,1]]}`).Expect(t, http.StatusCreated) // Small requests still flow.
 	first.Close()
 	second.Close()
 	s.Post(t, "graphs", padded).Expect(t, http.StatusCreated)
-	if status := statusOf(t, dial(t, s, post("graphs", fmt.Sprint("Content-Length: ", 3*size), ""))); status != http.StatusRequestEntityTooLarge {
+	if status := statusOf(t, dial(t, s, post("graphs", fmt.Sprint("Content-Length: ", 8*size), ""))); status != http.StatusRequestEntityTooLarge {
 		t.Errorf("a body above the budget got %d", status)
 	}
+	atRest(t, s)
+}
+
+func TestBodiesThatWouldFillTheBudgetTakeTurns(t *testing.T) {
+	s, edges := start(t, budget(32<<20)), numtest.Grid(50, 50)
+	id := servertest.Decode[api.GraphInfo](t, s.Post(t, "graphs", servertest.Graph(edges))).ID
+	parts := servertest.Form{"graph": id, "signal": servertest.NPY(servertest.Signal(1, edges.N, 128)), "filter": identity}
+	var callers sync.WaitGroup
+	for range 16 {
+		callers.Go(func() {
+			// A slow machine may run out of patience at the door, but nobody who is let in is turned away.
+			reply, err := s.Try(t.Context(), http.MethodPost, "/v1/filter", parts, "Accept", "application/x-npy")
+			if err != nil || reply.Status != http.StatusOK && !strings.Contains(string(reply.Body), "memory for bodies") {
+				t.Errorf("status %d, %v: %.200s", reply.Status, err, reply.Body)
+			}
+		})
+	}
+	callers.Wait()
 	atRest(t, s)
 }
 

@@ -25,7 +25,7 @@ type request struct {
 	format  format
 	graphID string // from the query
 	form    *form.Form
-	body    []byte
+	body    body
 	account *memory.Account
 	upload  time.Duration
 }
@@ -75,10 +75,10 @@ func (r *request) read(ctx context.Context, x *exchange) (err error) {
 		return err
 	}
 	r.graphID = query.Get("graph")
-	if r.body, err = x.readBody(ctx); err != nil {
+	if err := x.readBody(ctx, &r.body); err != nil {
 		return err
 	}
-	r.form, err = form.Parse(ctx, x.request.Header.Get("Content-Type"), r.body)
+	r.form, err = form.Parse(ctx, x.request.Header.Get("Content-Type"), r.body.data)
 	r.upload = time.Since(x.start)
 	x.timing.Decode = r.upload
 	switch {
@@ -114,7 +114,7 @@ func readQuery(r *http.Request, known ...string) (url.Values, error) {
 
 // run does the operation on a worker and hands its reply to respond.
 func (r *request) run(ctx context.Context, respond responder) error {
-	return r.server.Engine.Run(ctx, int64(len(r.body)), func(task *engine.Task) error {
+	return r.server.Engine.Run(ctx, int64(len(r.body.data)), func(task *engine.Task) error {
 		par.Report(ctx, "decode", 0)
 		c := &call{request: r, ctx: ctx, task: task, team: task.Team(), start: time.Now(), timing: timing{Decode: r.upload, Queue: task.Queued()}}
 		defer c.recycle()
@@ -129,7 +129,7 @@ func (r *request) run(ctx context.Context, respond responder) error {
 
 // Close frees the request's body and memory.
 func (r *request) Close() {
-	memory.Return(r.body)
+	r.body.free()
 	r.account.Close()
 }
 
