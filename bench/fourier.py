@@ -118,7 +118,7 @@ def cases() -> Cases:
         yield f"gft cold {name}", partial(cold_gft, name)
     for name in [*small, "squirrel"]:
         yield f"filter exact cold {name}", partial(cold_filter, name)
-    for name in [*small, "powerlaw-3k", "squirrel"]:
+    for name in [*small, "road-1500", "mesh-3k", "powerlaw-3k", "squirrel"]:
         yield f"spectrum vectors {name}", partial(all_vectors, name)
     for name in ["mesh-700", "cora"]:
         yield f"spectrum values {name}", partial(all_values, name)

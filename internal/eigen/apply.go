@@ -89,7 +89,7 @@ func (v *Vectors) reflect(ctx context.Context, team par.Team, op dense.Op, x mat
 // reflectors stream past it, and needs no packing.
 func eachStrip(ctx context.Context, team par.Team, x matrix, rows int, body func(strip, columns matrix)) {
 	var done atomic.Int64
-	team.For(x.Cols, tuning.strip, func(_, lo, hi int) {
+	team.For(x.Cols, stripWidth(x.Cols), func(_, lo, hi int) {
 		if ctx.Err() != nil {
 			return
 		}
@@ -98,6 +98,16 @@ func eachStrip(ctx context.Context, team par.Team, x matrix, rows int, body func
 		body(strip, columnRange(x, lo, hi))
 		par.Report(ctx, "applying reflectors", float64(done.Add(int64(hi-lo)))/float64(x.Cols))
 	})
+}
+
+// stripWidth is wider where there are strips to spare, so that the reflectors
+// are read less often, as long as it stays a whole number of the kernel's tiles.
+func stripWidth(cols int) int {
+	const wide = 72 // an odd number of cache lines, so that a column's rows fall in different sets
+	if cols >= 16*wide && wide%kernel.PanelWidth[float64]() == 0 {
+		return wide
+	}
+	return tuning.strip
 }
 
 func transposeInPlace(ctx context.Context, team par.Team, a matrix) {
