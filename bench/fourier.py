@@ -114,7 +114,8 @@ def laplacian(name: str, context: Context) -> Row:
 
 def cases() -> Cases:
     small = ["mesh-700", "powerlaw-700", "knn3d-1500", "minnesota", "cora"]
-    for name in ["karate", "knn2d-200", *small, "road-700", "road-1500", "bunny_knn10", "powerlaw-3k", "squirrel", "knn2d-6k"]:
+    large = ["bunny_knn10", "powerlaw-3k", "squirrel", "knn2d-6k"]
+    for name in ["karate", "knn2d-200", "road-700", "road-1500", *small, *large]:
         yield f"gft cold {name}", partial(cold_gft, name)
     for name in [*small, "squirrel"]:
         yield f"filter exact cold {name}", partial(cold_filter, name)

@@ -30,7 +30,7 @@ func newPlan(ctx context.Context, a *sparse.CSR[float64]) (*plan, error) {
 		p.order = withoutFollowers(p.order, leader)
 	}
 	if core := len(p.order); core <= max(band+1, tuning.direct) {
-		p.place(a, p.order)
+		p.place(p.order)
 		p.reach = fullReach(core)
 	} else if err := p.reorder(ctx, a, leader); err != nil {
 		return nil, err
@@ -57,18 +57,18 @@ func (p *plan) reorder(ctx context.Context, a *sparse.CSR[float64], leader []int
 	slices.Reverse(backwards)
 	least := math.Inf(1)
 	for _, core := range [][]int32{p.order, walk, backwards} {
-		p.place(a, core)
+		p.place(core)
 		reach := p.reachOf(a, core)
 		if work := reductionWork(reach); work < least {
 			least, p.order, p.reach = work, core, reach
 		}
 	}
-	p.place(a, p.order)
+	p.place(p.order)
 	return nil
 }
 
 // place gives the rows in core their positions, and all others −1.
-func (p *plan) place(a *sparse.CSR[float64], core []int32) {
+func (p *plan) place(core []int32) {
 	for i := range p.position {
 		p.position[i] = -1
 	}
