@@ -11,6 +11,8 @@ import (
 	"syscall"
 
 	"github.com/alecthomas/kong"
+
+	"github.com/eigenserve/eigenserve/internal/memory"
 )
 
 // version is set by the linker for a release.
@@ -41,6 +43,11 @@ func tuneRuntime(f *flags) []byte {
 	// Untouched, so never resident: it spaces collections out while the heap is
 	// small, which keeps buffer pools warm.
 	ballast := make([]byte, min(f.Memory/8, 128<<20))
+
+	// Small objects fill as much fresh heap before the first collection, and faulting that in
+	// page by page adds a third to a short solve. Freed at once, this leaves it on huge pages.
+	memory.Make[byte](len(ballast))
+	runtime.GC()
 
 	// The ledger counts live bytes only; this has garbage collected before it adds much to them.
 	if os.Getenv("GOMEMLIMIT") == "" {
