@@ -60,7 +60,8 @@ func (a *SparseRows[T]) Multiply(p *SparseProduct[T]) {
 	}
 	ptr, col, val, diag := &a.Ptr[0], unsafe.SliceData(a.Col), unsafe.SliceData(a.Val), unsafe.SliceData(a.Diag)
 	column := x.Stride == 1 && dst.Stride == 1 && (first.at(0) == nil || first.Stride == 1) && (second.at(0) == nil || second.Stride == 1)
-	for j, width := 0, 0; j < p.Width; j += width {
+	var width int
+	for j := 0; j < p.Width; j += width {
 		switch width = stripWidth[T](p.Width - j); {
 		case a.Height == 1:
 			rowProduct(slices, width*size, ptr, col, val, diag, x.at(j), own.at(j), dst.at(j), first.at(j), second.at(j),
