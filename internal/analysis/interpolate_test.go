@@ -132,7 +132,8 @@ func TestInterpolateByIterationMatchesTheFactor(t *testing.T) {
 			for method := range filled {
 				f := newFilling(spectral.NewSource(g, kind, par.Serial), y, tau)
 				patterns, err := f.findPatterns()
-				if outcome := solved; err == nil && method == 0 {
+				if err == nil && method == 0 {
+					var outcome iterationOutcome
 					if outcome, err = f.iterate(t.Context(), par.NewTeam(2), patterns, 500); outcome != solved {
 						t.Errorf("outcome %d", outcome)
 					}

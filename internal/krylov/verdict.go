@@ -41,8 +41,8 @@ func (s *search) judge(r *ritz) (verdict, error) {
 		v.wanted = s.groupEnd(r, v.values, v.wanted)
 	}
 	beyond := r.gains[min(v.wanted+width, len(r.gains))-1]
-	for lo, hi := 0, 0; lo < v.wanted; lo = hi {
-		hi = s.groupEnd(r, v.values, lo)
+	for lo := 0; lo < v.wanted; {
+		hi := s.groupEnd(r, v.values, lo)
 		limit, ordered := max(angle*(r.gains[lo]-beyond), 8*epsilon*top), s.transform.ordered(r.gains[hi-1])
 		end, residual := hi, r.worstResidual(lo, hi)
 		if hi-lo >= s.block*width && ordered {
@@ -69,6 +69,7 @@ func (s *search) judge(r *ritz) (verdict, error) {
 		if v.excess = max(v.excess, math.Log(residual/limit)); v.excess <= 0 && ordered {
 			v.ends, v.converged = append(v.ends, end), end
 		}
+		lo = hi
 	}
 	return v, nil
 }

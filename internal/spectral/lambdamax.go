@@ -72,9 +72,10 @@ func hasBipartiteComponent(ctx context.Context, g *graph.Graph) (bool, error) {
 		for next := 0; next < len(queue); next++ {
 			neighbours, _ := g.Adjacency().Row(int(queue[next]))
 			for _, j := range neighbours {
-				if side[j] == side[queue[next]] {
+				switch side[j] {
+				case side[queue[next]]:
 					return false
-				} else if side[j] == 0 {
+				case 0:
 					side[j], queue = -side[queue[next]], append(queue, j)
 				}
 			}
