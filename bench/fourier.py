@@ -81,8 +81,7 @@ def cached(operation: str, name: str, columns: int, context: Context) -> Row:
     }[operation]
     peer = fastest({"NumPy, U in memory": product})
     ours = context.server.warm(wire.multipart(operation, graph=graph, **fields))
-    goal = 0.8 if columns == 1 else 2  # For one column, both sides only wait for U to come from memory.
-    return versus(ours, peer, distance(ours.result.array(), peer.result), 1e-11, goal)
+    return versus(ours, peer, distance(ours.result.array(), peer.result), 1e-11)
 
 
 def memory_speed(name: str, context: Context) -> Row:
