@@ -106,10 +106,15 @@ func (s *sheet) findIDs(first []string, lead int) (int, error) {
 	case next == s.width:
 	case unnamed && next+1 < s.width && s.holdsIDs(first, next) && (s.IsNode == nil || s.IsNode(s.nodeID([]byte(first[next])))):
 		s.idColumn, lead = next, next
+	case unnamed && s.IsNode != nil && s.isCounter(lead):
+		if err := s.findUnmarkedIDs(next); err != nil || s.idColumn >= 0 {
+			return next, err
+		}
+		s.idColumn = lead
 	case unnamed || s.holdsIDs(first, lead):
 		s.idColumn = lead
 	default:
-		return lead, s.checkUnnamedIDs(lead)
+		return lead, s.findUnmarkedIDs(lead)
 	}
 	return lead, nil
 }
@@ -132,33 +137,58 @@ func (s *sheet) holdsIDs(first []string, column int) bool {
 // mistyped matches a measurement with a unit or a stray mark, such as 1.5 m.
 var mistyped = regexp.MustCompile(`^\W*\d+[.,]\d+\D*$`)
 
-// checkUnnamedIDs looks at a first column that nothing marks as ids. If it
-// lists each node once it may be ids all the same, and guessing could misplace every row.
-func (s *sheet) checkUnnamedIDs(column int) error {
-	const fewest, fewestWithoutGraph = 3, 10 // Shorter columns match by chance.
+// findUnmarkedIDs looks for ids among the columns from lead on, though no name
+// marks them. Integers that list each node once may be ids or values, and
+// guessing could misplace every row.
+func (s *sheet) findUnmarkedIDs(lead int) error {
+	const fewest, fewestFurtherRight, fewestWithoutGraph = 3, 5, 10 // Shorter columns match by chance.
+	const leading = 8                                               // columns that are looked at, beside the last
 	rows := count(s.rows, filled)
+	for j := lead; j < s.width && lead+1 < s.width && (j == lead || s.IsNode != nil); j++ {
+		if j == lead+leading {
+			j = s.width - 1
+		}
+		start, integers, found := s.listsNodes(j)
+		switch {
+		case !found, strings.HasPrefix(strings.ToLower(s.name(j)), "value"):
+		case !integers:
+			s.idColumn = j
+			return nil
+		case rows < fewest, j > lead && rows < fewestFurtherRight, s.IsNode == nil && rows < fewestWithoutGraph:
+		default:
+			return fault.New(fault.Invalid, "", "from line %d on, column %d lists each node once, so it may hold ids or values; "+
+				"head it node if they are ids; if they are values, head it value or write the first as %s.0", s.firstRow().line, j+1, start)
+		}
+	}
+	return nil
+}
+
+// listsNodes reports whether a column's cells are distinct nodes or, without a
+// graph, count up from 0 or 1. 2.0 is a value, but numpy.savetxt writes ids as 2.0e+00.
+func (s *sheet) listsNodes(column int) (start string, integers, found bool) {
 	seen := map[string]bool{}
-	var start string
-	counting, integers := true, true
-	listsNodes := s.every(s.rows, column, func(cell []byte) bool {
-		id := s.nodeID(cell)
+	integers = true
+	found = s.every(s.rows, column, func(cell []byte) bool {
+		id := string(cell)
+		if !isNumber(cell) || bytes.Contains(cell, []byte("e+")) {
+			id = s.nodeID(cell)
+		}
 		if len(seen) == 0 {
 			start = id
 		}
-		counting = counting && id == strconv.Itoa(len(seen)+int(bit(start == "1")))
-		integers = integers && isInteger(cell)
-		fresh := !seen[id]
-		seen[id] = true
-		return fresh && (!isNumber(cell) || !bytes.ContainsAny(cell, ".,eE")) && (s.isNode(id) || s.IsNode == nil && counting)
+		listed := !seen[id] && s.isNode(id) || s.IsNode == nil && id == strconv.Itoa(len(seen)+int(bit(start == "1")))
+		seen[id], integers = true, integers && isInteger([]byte(id))
+		return listed
 	})
-	switch {
-	case !listsNodes:
-	case !integers:
-		s.idColumn = column
-	case counting && s.header != nil, rows < fewest, s.IsNode == nil && rows < fewestWithoutGraph:
-	default:
-		return fault.New(fault.Invalid, "", "from line %d on, column %d lists each node once, so it may hold ids or values; "+
-			"head it node if they are ids, or write the first as %s.0 if they are values", s.firstRow().line, column+1, start)
-	}
-	return nil
+	return start, integers, found && len(seen) > 0
+}
+
+// isCounter reports whether a column counts the rows from 0, as pandas' default index does.
+func (s *sheet) isCounter(column int) bool {
+	row := -1
+	return s.every(s.rows, column, func(cell []byte) bool {
+		row++
+		n, length := ScanUint(cell)
+		return length == len(cell) && n == uint64(row)
+	})
 }

@@ -228,11 +228,23 @@ func (s *sheet) findNumericHeader() error {
 	switch {
 	case isHeader:
 		s.header, s.headerLine, s.rows = cells, row.line, rest
-	case doubtful || s.Rows > 0 && below == s.Rows && s.header == nil && !s.isText(cells[0]):
+	case doubtful || s.Rows > 0 && s.header == nil && !s.isText(cells[0]) && (below == s.Rows || s.fitsWithGaps(cells, rest)):
 		return fault.New(fault.Invalid, "", "line %d is %s, which may be a header or a row of values, with %d rows below it%s; "+
 			"give the columns names that are not numbers, or remove a surplus row", row.line, fault.Quote(strings.Join(cells, string(s.delimiter))), below, s.expectation())
 	}
 	return nil
+}
+
+// fitsWithGaps reports whether the rows under a first row of integers, such as
+// years, are one for each node if the empty ones among them are gaps.
+func (s *sheet) fitsWithGaps(first []string, rest []record) bool {
+	if !s.AllowMissing || slices.ContainsFunc(first, func(cell string) bool { return !isInteger([]byte(cell)) }) {
+		return false
+	}
+	for rest[len(rest)-1].kind == blank {
+		rest = rest[:len(rest)-1]
+	}
+	return len(rest)-count(rest, blank) == s.Rows || s.width == 1 && len(rest) == s.Rows
 }
 
 func (s *sheet) expectation() string {
