@@ -2,9 +2,11 @@ package handlers
 
 import (
 	"math"
+	"slices"
 
 	"github.com/eigenserve/eigenserve/api"
 	"github.com/eigenserve/eigenserve/internal/analysis"
+	"github.com/eigenserve/eigenserve/internal/dense"
 	"github.com/eigenserve/eigenserve/internal/fault"
 	"github.com/eigenserve/eigenserve/internal/tensorio"
 )
@@ -48,8 +50,11 @@ func cluster(c *call) (*reply, error) {
 
 func fit(c *call) (*reply, error) {
 	c.openGraph()
-	signal := matrix[float64](c, c.array("signal", signalSpec))
-	target := matrix[float64](c, c.array("target", arraySpec{perNode: true, maxRank: 2, gaps: c.has("mask")}))
+	before, after := c.array("signal", signalSpec), c.array("target", arraySpec{perNode: true, maxRank: 2, gaps: c.has("mask")})
+	signal, target := matrix[float64](c, before), matrix[float64](c, after)
+	if c.err == nil {
+		matchColumns(target, after.Columns, before.Columns)
+	}
 	options := analysis.FitOptions{Mask: c.mask("mask"), Degree: optional(c, "degree", defaultFitDegree), Relative: optional(c, "relative", false)}
 	for i := 0; c.err == nil && options.Mask != nil && i < len(target.Data); i++ {
 		switch node := i / target.Cols; {
@@ -68,6 +73,31 @@ func fit(c *call) (*reply, error) {
 		return nil, err
 	}
 	return &reply{meta: api.Meta{Loss: &fitted.Loss, RSquared: &fitted.RSquared}, members: []member{jsonMember("filter", fitted.Filter)}}, nil
+}
+
+// matchColumns puts the columns of m in the wanted order, if they have the same names, each once.
+func matchColumns(m dense.Matrix[float64], names, wanted []string) {
+	if len(names) != m.Cols || len(wanted) != m.Cols || slices.Equal(names, wanted) {
+		return
+	}
+	place := make(map[string]int, m.Cols)
+	for j, name := range wanted {
+		place[name] = j
+	}
+	to, found := make([]int, m.Cols), false
+	for j, name := range names {
+		if to[j], found = place[name]; !found {
+			return
+		}
+		delete(place, name)
+	}
+	given := make([]float64, m.Cols)
+	for i := range m.Rows {
+		copy(given, m.Row(i))
+		for j, v := range given {
+			m.Row(i)[to[j]] = v
+		}
+	}
 }
 
 // mask decodes true or false for each node, or returns nil if the field is absent.
