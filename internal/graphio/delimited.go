@@ -18,14 +18,15 @@ type table struct {
 	text   []byte
 	body   place
 
-	names     record   // the header; it has no cells if there is none
-	headings  []record // rows taken for a title or a header without a known name
-	uncertain bool     // the first row may be a header all the same
-	lead      int      // empty columns on the left
-	width     int
-	ends      [2]int
-	weightAt  int // −1 if there is none
-	decimals  tensorio.Decimals
+	names       record   // the header; it has no cells if there is none
+	headings    []record // rows taken for a title or a header without a known name
+	uncertain   bool     // the first row may be a header all the same
+	countingRow bool     // the first row is 0,1, which is also pandas' header
+	lead        int      // empty columns on the left
+	width       int
+	ends        [2]int
+	weightAt    int // −1 if there is none
+	decimals    tensorio.Decimals
 
 	textIDs, floatIDs bool
 	konect, bipartite bool

@@ -92,6 +92,9 @@ func (t *table) columnsByPosition() error {
 		return invalid("weight", "is %s, but the file has only the columns of the two ends", fault.Quote(t.weight))
 	}
 	rest := t.spare(anyColumn)
+	if len(rest) > 0 && t.source == "" && t.startsWithCounter() {
+		return rowNamesInDoubt(t.rows[0])
+	}
 	if t.weight != "" || len(rest) == 0 {
 		return nil
 	}
@@ -102,7 +105,7 @@ func (t *table) columnsByPosition() error {
 		}
 	}
 	first := t.rows[0]
-	if len(rest) > 1 && !t.konect {
+	if (len(rest) > 1 || rest[0] < min(t.ends[0], t.ends[1])) && !t.konect {
 		return invalid("weight", "line %d has %d columns and there is no header; set weight to a column's number or to none, "+
 			"or format to matrix, points or metis if these are not edges; a name with spaces or commas needs quotes", first.line, t.width)
 	}
@@ -180,8 +183,8 @@ func (t *table) findIDs() error {
 	for _, row := range t.rows {
 		for _, j := range t.ends {
 			cell := row.cell(j)
-			if string(cell) == "--" || string(cell) == "->" {
-				return invalid("", "line %d has %s between its nodes; write each edge as two ids and perhaps a weight", row.line, cell)
+			if string(cell) == "--" || string(cell) == "->" || string(cell) == "{}" {
+				return invalid("", "line %d has %s in place of a node; write each edge as two ids and perhaps a weight", row.line, cell)
 			}
 			if _, whole := wholeFloat(cell); !whole && len(cell) > 0 && !isDigits(bytes.TrimPrefix(cell, []byte("-"))) {
 				t.textIDs, t.floatIDs = true, false

@@ -149,7 +149,8 @@ func (t *table) checkHeadings(l *edgeList) error {
 			}
 		}
 	}
-	if !t.uncertain || len(l.from) < 2 || t.nodes != nil || t.format == formatEdgeList || !t.textIDs {
+	const fewest = 5 // Among fewer edges, one that stands alone is no surprise.
+	if doubt := t.uncertain && t.textIDs || t.countingRow && len(l.from) > fewest; !doubt || len(l.from) < 2 || t.nodes != nil || t.format == formatEdgeList {
 		return nil
 	}
 	for _, end := range [...]int32{l.from[0], l.to[0]} {

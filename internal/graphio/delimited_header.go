@@ -95,6 +95,9 @@ func numericEnds(lead int) func(record) bool {
 // findHeader leaves in t.rows only rows of edges, and sets where they start.
 func (t *table) findHeader() error {
 	t.body = place{line: 1}
+	if found, err := t.takeShortHeader(); found || err != nil {
+		return err
+	}
 	if i := t.namedHeader(); i >= 0 {
 		t.takeHeader(i)
 		return nil
@@ -208,7 +211,7 @@ func (t *table) takeComment() {
 }
 
 // checkCountingRow stops at 0,1,2, which pandas writes for unnamed columns,
-// unless it is written like the edges below it.
+// unless it is likely to be an edge like those below it.
 func (t *table) checkCountingRow() error {
 	first, below := t.rows[0], t.rows[1:]
 	if t.header != "" || t.names.cells != nil || len(below) < 2 || t.delimiter == ' ' {
@@ -219,8 +222,12 @@ func (t *table) checkCountingRow() error {
 			return nil
 		}
 	}
+	if len(first.cells) > 2 {
+		return t.headerInDoubt(first)
+	}
+	t.countingRow = true
 	for j := range first.cells {
-		if every(below, func(row record) bool { return len(row.cell(j)) > 0 && !isDigits(row.cell(j)) }) && (j < 2 || len(below) >= 4) {
+		if every(below, func(row record) bool { return len(row.cell(j)) > 0 && !isDigits(row.cell(j)) }) {
 			return t.headerInDoubt(first)
 		}
 	}

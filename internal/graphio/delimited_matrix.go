@@ -74,7 +74,7 @@ func (t *table) matrixShape(rows []record) *matrixLayout {
 		}
 	}
 	switch {
-	case len(head.cells) != len(last.cells):
+	case len(head.cells) != len(last.cells), head.lead() > lead:
 	case count == width && isNumber(head.cell(lead)) && t.header != "true":
 		return &matrixLayout{n: width, first: lead}
 	case count == width+1 && (t.header == "true" || t.header == "" && !slices.ContainsFunc(head.cells[lead:], isNumber) || t.header == "" && width > 3 && countsUp(head.cells[lead:])):

@@ -54,6 +54,14 @@ var edgeListCases = named("edges", []testCase{
 	{text: "New York,b,{'cost': 3}\n", options: "weight=cost", want: "New York b | New York-b:3", weight: "cost"},
 	{text: "New York b {}\n", code: fault.Invalid, want: "line 1"},
 
+	{text: "\"V1\" \"V2\"\n\"3\" 5 6\n\"1\" 6 7\n", want: "5 6 7 | 5-6 6-7"},
+	{text: "source target\n0 5 6\n1 6 7\n", options: "source=1 target=2", want: "0 1 5 6 | 0-5:6 1-6:7", weight: "column 3"},
+	{text: " source target\n0 5 6\n1 6 7\n", options: "source=2 target=3", want: "5 6 7 | 5-6 6-7"},
+	{text: "\"from\" \"to\" \"w\"\n\"1\" \"a\" \"b\" 2\n\"2\" \"b\" \"c\" 3\n", want: "a b c | a-b:2 b-c:3", weight: "w"},
+
+	{text: " source target\n0 5 6\n1 6 7\n", code: fault.Invalid, want: "number the rows"},
+	{text: "0 5 6\n1 6 7\n", options: "source=2 target=3", code: fault.Invalid, want: "set weight"},
+	{text: "1 2\n2 {}\n3 {}\n2 1\n3 {}\n3 0\n", code: fault.Invalid, want: "line 2 has {}"},
 	{text: " \n", code: fault.Invalid, want: "empty"},
 	{text: "1 2\n3\n", code: fault.Invalid, want: "line 2"},
 	{text: "1 2\n2 3 4\n", code: fault.Invalid, want: "line 2"},
@@ -91,6 +99,8 @@ var csvCases = named("edges.csv", []testCase{
 	{text: "from,to\nSe\u0300te,a\nb,S\u00e8te\n", want: "Sète a b | Sète-a Sète-b"},
 	{text: "a,b\n1,2\n2,3\n", want: "1 2 3 | 1-2 2-3"},
 	{text: "0,1\n1,2\n2,3\n", want: "0 1 2 3 | 0-1 1-2 2-3"},
+	{text: "0,1,5\n1,2,6\n2,3,5\n3,4,5\n4,5,5\n5,6,5\n6,7,5\n7,0,5\n", want: "0 1 2 3 4 5 6 7 | 0-1:5 0-7:5 1-2:6 2-3:5 3-4:5 4-5:5 5-6:5 6-7:5", weight: "column 3"},
+	{text: ",a,b,w\n0,0,1,2\n1,1,2,3\n2,2,3,4\n3,0,3,5\n", want: "0 1 2 3 | 0-1:2 0-3:5 1-2:3 2-3:4", weight: "w"},
 	{text: "hub,1\n1,2\n", want: "1 2 hub | 1-2 1-hub"},
 	{text: "sep=;\nsource;target;weight\n1;2;1,5\n", want: "1 2 | 1-2:1.5", weight: "weight"},
 	{text: "sep=;\n1;2\n2;3\n", want: "1 2 3 | 1-2 2-3"},
@@ -117,6 +127,9 @@ var csvCases = named("edges.csv", []testCase{
 	{text: "Target,Type,Weight\na,Undirected,1\n", code: fault.Invalid, want: "set source"},
 	{text: "a,b,NaN\na,c,2\n", code: fault.Invalid, want: `line 1 has "NaN"`},
 	{text: ",A,B,C\na,0,1,0\nb,1,0,0\nc,0,0,0\n", code: fault.Invalid, want: "label rows and columns alike"},
+	{text: "0,1,2\n1,2,4\n2,3,1\n1,3,7\n", code: fault.Invalid, want: "may be a header"},
+	{text: "0,1\n11,12\n12,13\n13,14\n14,15\n15,11\n", code: fault.Invalid, want: "may be a header"},
+	{text: "0,1,2\n1,1,3\n2,2,3\n3,2,4\n4,3,5\n5,4,5\n6,4,6\n7,5,6\n", options: "header=false", code: fault.Invalid, want: "number the rows"},
 	{text: "0,1\na,b\nb,c\n", code: fault.Invalid, want: "may be a header"},
 	{text: "0,1,2\n0.0,1.0,0.5\n1.0,2.0,0.5\n", code: fault.Invalid, want: "may be a header"},
 

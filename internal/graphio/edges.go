@@ -190,7 +190,7 @@ func (l *edgeList) build() (*graph.Graph, error) {
 		err = l.checkIndices(n)
 	default:
 		if nodes, err = l.discover(); err == nil {
-			n, l.r.result.Unordered = nodes.Len(), l.r.inline && nodes.IsText()
+			n, l.r.result.Unordered = nodes.Len(), nodes.IsText()
 		}
 	}
 	if err != nil {

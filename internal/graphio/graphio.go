@@ -21,7 +21,7 @@ type Result struct {
 	Graph  *graph.Graph
 	Format string
 	Weight string // the column or attribute that became the weight, if any did
-	// Unordered marks an inline graph with text ids and no list of nodes, whose
+	// Unordered marks a graph with text ids and no list of nodes, whose
 	// sender cannot be taken to know the order of its rows.
 	Unordered bool
 }

@@ -73,6 +73,9 @@ func TestOnlyTextIDsWithoutAListAreUnordered(t *testing.T) {
 			t.Errorf("%s: got %+v, %v; want Unordered = %v", text, got, err, want)
 		}
 	}
+	if got, err := read(t, "edges.txt", "b a\nc a\n", ""); err != nil || !got.Unordered {
+		t.Errorf("got %+v, %v; a file's text ids have no known order either", got, err)
+	}
 }
 
 var nodeLinkCases = named("graph.json", []testCase{
