@@ -125,7 +125,7 @@ func Reserve(ctx context.Context, bytes float64, what, instead string) (release 
 	booked := int64(bytes)
 	if a.ledger.TryTake(booked) {
 		a.deposit(booked)
-	} else if err := a.park(func() error { return a.await(ctx, booked, what) }); err != nil {
+	} else if err := a.park(func() error { return a.await(ctx, booked, what, instead) }); err != nil {
 		return nil, err
 	}
 	return func() {
@@ -134,13 +134,17 @@ func Reserve(ctx context.Context, bytes float64, what, instead string) (release 
 	}, nil
 }
 
-func (a *Account) await(ctx context.Context, bytes int64, what string) error {
+func (a *Account) await(ctx context.Context, bytes int64, what, instead string) error {
 	switch {
 	case a.ledger.take(ctx, bytes):
 		a.deposit(bytes)
 		return nil
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
+	}
+	// Another thread of the same work may have taken the memory meanwhile, and then no retry helps.
+	if err := Check(ctx, float64(bytes), what, instead); err != nil {
+		return err
 	}
 	return fault.New(fault.Busy, "", "%s needs %s of memory, which other requests hold; retry shortly", what, Format(float64(bytes)))
 }

@@ -43,6 +43,27 @@ func TestReserveWaitsForReleaseThenGivesUp(t *testing.T) {
 	})
 }
 
+func TestThreadsThatCannotFitTogetherAreTooLarge(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ledger := NewLedger(100, 2*time.Second)
+		other, _ := ledger.Open(t.Context())
+		release, _ := Reserve(other, 80, "", "")
+		time.AfterFunc(time.Second, release)
+
+		work, _ := ledger.Open(t.Context())
+		results := make(chan error)
+		for range 2 {
+			go func() {
+				_, err := Reserve(work, 60, "", "")
+				results <- err
+			}()
+		}
+		if first, second := <-results, <-results; first != nil || fault.CodeOf(second) != fault.TooLarge {
+			t.Errorf("got %v and %v; want one to fit and the other to be too large", first, second)
+		}
+	})
+}
+
 func TestBorrowGivesTheLengthAskedWithLittleWaste(t *testing.T) {
 	for n := 0; n < 1<<20; n += n/7 + 1 {
 		s := Borrow[float32](n)
