@@ -194,12 +194,19 @@ func (t *table) findIDs() error {
 			}
 		}
 	}
+	if t.textIDs && len(t.rows) > 0 && !t.trusted() && every(t.rows, func(row record) bool { return punctuated.Match(row.cell(t.ends[0])) }) {
+		return invalid("format", "line %d (%s) and those below it have a bracket or a colon beside the first id; "+
+			"write each edge as two bare ids and perhaps a weight, or set format to edgelist if these are ids", t.rows[0].line, t.rows[0].list())
+	}
 	if _, named := t.namedEnds(t.names); 2*fractions >= len(t.rows) && fractions > 0 && !named && !t.trusted() {
 		return invalid("format", "line %d (%s) and those below it have fractions where node ids are needed; "+
 			"set format to points or matrix, or to edgelist if these are ids", t.rows[0].line, t.rows[0].list())
 	}
 	return nil
 }
+
+// punctuated matches the start of a printed pair, "(0, 1)", and of a list of neighbours, "0: 1 2".
+var punctuated = regexp.MustCompile(`^[(\[][^)\]]*$|:$`)
 
 // trusted reports whether the options vouch for odd ids.
 func (t *table) trusted() bool { return t.format != "" || t.nodes != nil || t.source != "" }

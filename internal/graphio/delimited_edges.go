@@ -15,6 +15,19 @@ import (
 type strays struct {
 	count, line int
 	id          []byte
+	gapLine     int // of the first id such as NA, which is not counted
+	gap         []byte
+}
+
+func (s *strays) note(id []byte, line int) {
+	_, isInteger := graph.ParseInteger(id)
+	switch {
+	case isInteger:
+	case !tensorio.IsGap(string(id)):
+		s.count, s.line, s.id = s.count+1, line, id
+	case s.gap == nil:
+		s.gapLine, s.gap = line, id
+	}
 }
 
 // readEdges reads plain lines on all threads, and then the others one by one.
@@ -63,7 +76,7 @@ func (t *table) readRows(l *edgeList, chunk tensorio.Chunk) error {
 // isNotEdge passes comments, and the header where files were joined. It spares ids such as #topic.
 func (t *table) isNotEdge(row *record) (skip bool, err error) {
 	if !row.marked {
-		return slices.EqualFunc(row.cells, t.names.cells, bytes.Equal), nil
+		return slices.EqualFunc(row.cells, t.names.cells, bytes.EqualFold), nil
 	}
 	first := row.cells[0]
 	if c := byteAt(first, 1); c <= ' ' || isMark(c) || !t.textIDs && !isMark(byteAt(row.cell(1), 0)) || !t.fits(row) {
@@ -116,9 +129,7 @@ func (t *table) readRow(l *edgeList, row *record) error {
 			}
 		}
 		if ids[side] = id; t.strays.count <= mostStrays && t.strays.line != row.line {
-			if _, isInteger := graph.ParseInteger(id); !isInteger {
-				t.strays = strays{t.strays.count + 1, row.line, id}
-			}
+			t.strays.note(id, row.line)
 		}
 	}
 	weight, ok := 1.0, true
@@ -183,9 +194,14 @@ func (t *table) checkSizeLine(l *edgeList) error {
 
 const mostStrays = 2
 
-// checkStrays stops at a footer or a typing slip, which would turn every integer id into text.
+// checkStrays stops at a footer, a typing slip or a missing value, which would turn every integer id into text.
 func (t *table) checkStrays(l *edgeList) error {
-	if s := t.strays; s.count > 0 && s.count <= mostStrays && len(l.from) > 4*s.count && !t.trusted() {
+	s := t.strays
+	few := s.count > 0 && s.count <= mostStrays && len(l.from) > 4*s.count
+	if s.count == 0 && s.gap != nil {
+		s.line, s.id, few = s.gapLine, s.gap, true
+	}
+	if few && !t.trusted() {
 		return invalid("format", "line %d has the id %s, but nearly all others are integers; correct or remove the line, or set format to edgelist if it is a node",
 			s.line, fault.Quote(s.id))
 	}

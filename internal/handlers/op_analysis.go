@@ -84,11 +84,13 @@ func matchColumns(m dense.Matrix[float64], names, wanted []string) {
 	for j, name := range wanted {
 		place[name] = j
 	}
-	to, found := make([]int, m.Cols), false
+	to := make([]int, m.Cols)
 	for j, name := range names {
-		if to[j], found = place[name]; !found {
+		column, found := place[name]
+		if !found {
 			return
 		}
+		to[j] = column
 		delete(place, name)
 	}
 	given := make([]float64, m.Cols)

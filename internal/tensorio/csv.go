@@ -238,13 +238,13 @@ func (s *sheet) ragged(r record, cells int) error {
 func (s *sheet) otherCell(cell []byte, r record, column int) (float64, error) {
 	var cause string
 	switch word := strings.ToLower(string(cell)); {
-	case isGap(word) && s.AllowMissing:
+	case IsGap(word) && s.AllowMissing:
 		return math.NaN(), nil
 	case s.AllowBool && isBool(word):
 		return float64(bit(word == "true")), nil
 	case word == "":
 		return 0, fault.New(fault.Invalid, "", "%s is empty; %s", s.place(r, column), noGaps)
-	case isGap(word):
+	case IsGap(word):
 		cause = noGaps
 	case isNotFinite(cell):
 		cause = "values must be finite"
@@ -256,8 +256,8 @@ func (s *sheet) otherCell(cell []byte, r record, column int) (float64, error) {
 	return 0, fault.New(fault.Invalid, "", "%s is %s; %s", s.place(r, column), fault.Quote(cell), cause)
 }
 
-// isGap reports whether a cell is how pandas, R, SQL or a spreadsheet writes a missing value.
-func isGap(cell string) bool {
+// IsGap reports whether a cell is how pandas, R, SQL or a spreadsheet writes a missing value.
+func IsGap(cell string) bool {
 	switch strings.ToLower(strings.TrimSpace(cell)) {
 	case "", "nan", "-nan", "na", "n/a", "#n/a", "<na>", "null", "none":
 		return true

@@ -71,7 +71,7 @@ func (s *sheet) isComment(r record) bool {
 	cells := s.cells(r)
 	first := cells[0]
 	switch {
-	case s.isNode(first), isGap(first), sheetError.MatchString(first):
+	case s.isNode(first), IsGap(first), sheetError.MatchString(first):
 		return false
 	case s.delimiter == ' ' || len(cells) == 1 || byteAt([]byte(first), 1) == ' ':
 		return true
@@ -121,7 +121,7 @@ const digits = "0123456789"
 
 // isText reports whether a cell is neither a value nor a gap.
 func (s *sheet) isText(cell string) bool {
-	return !isGap(cell) && !isNumber([]byte(cell)) && !isNotFinite([]byte(cell)) && !isBool(cell) && !sheetError.MatchString(cell)
+	return !IsGap(cell) && !isNumber([]byte(cell)) && !isNotFinite([]byte(cell)) && !isBool(cell) && !sheetError.MatchString(cell)
 }
 
 // startsLikeNumber also holds for a mistyped number, which must not pass for a name.

@@ -30,6 +30,12 @@ func Text(ctx context.Context, data []byte) ([]byte, error) {
 		return nil, fault.New(fault.Malformed, "", "line %d is not UTF-8 text; save the file as UTF-8 (in a spreadsheet, as \"CSV UTF-8\")",
 			1+bytes.Count(text, newline))
 	}
+	if joint := []byte("\n\ufeff"); bytes.Contains(text, joint) { // Files with marks were joined.
+		if _, err := reserve(ctx, float64(len(text))); err != nil {
+			return nil, err
+		}
+		text = bytes.ReplaceAll(text, joint, newline)
+	}
 	return text, nil
 }
 
