@@ -38,7 +38,7 @@ type Form struct {
 }
 
 // Parse splits body. Any body that is not multipart is JSON, whatever its
-// type, so that plain curl -d works. Parse may move bytes within body.
+// type, so that plain curl -d works.
 func Parse(ctx context.Context, contentType string, body []byte) (*Form, error) {
 	f := &Form{Fields: make([]Field, 0, 4)}
 	const multipart = "multipart/form-data"

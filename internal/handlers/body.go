@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"net/http"
 	"os"
 	"time"
 
@@ -41,16 +42,24 @@ func (x *exchange) readBody(ctx context.Context, b *body) error {
 	if length > limit {
 		return bodyTooLarge(memory.Format(float64(length)), limit)
 	}
-	in := &pacedBody{exchange: x}
-	err := in.readAll(ctx, b, length, limit)
-	if fault.CodeOf(err) == fault.Busy && (in.read > 0 || x.request.Header.Get("Expect") == "") {
-		// Closing on unread bytes would reset the connection before the client sees the 503.
-		_, _ = io.CopyN(io.Discard, in, limit)
-	}
+	err := (&pacedBody{exchange: x}).readAll(ctx, b, length, limit)
 	if err == nil {
+		x.unread = false
 		x.readBy(time.Time{}) // A deadline that passed later would cancel the computation.
 	}
 	return err
+}
+
+// discardBody follows a refusal. Many clients read nothing until they have sent
+// all, and closing on unread bytes would give them a reset in place of the reply.
+func (x *exchange) discardBody() {
+	if http.NewResponseController(x.ResponseWriter).Flush() != nil {
+		return
+	}
+	if _, err := io.CopyN(io.Discard, &pacedBody{exchange: x}, x.server.MaxBody); err == nil {
+		x.readBy(time.Now().Add(x.server.ClientTimeout)) // An endless body gets no longer.
+		_, _ = io.Copy(io.Discard, x.request.Body)
+	}
 }
 
 func bodyTooLarge(size string, limit int64) error {

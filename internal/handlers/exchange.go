@@ -23,7 +23,8 @@ type exchange struct {
 	server  *Server
 	id      string
 	start   time.Time
-	status  int // 0 until the header is sent
+	status  int  // 0 until the header is sent
+	unread  bool // the client may have more of a body to send
 	timing  timing
 }
 
@@ -50,7 +51,7 @@ func (s *Server) wrap(route string, access access, h handler) http.HandlerFunc {
 		if x.id == "" || !requestIDForm.MatchString(x.id) {
 			x.id = strconv.FormatUint(rand.Uint64()|1<<63, 16)
 		}
-		if r.ContentLength != 0 {
+		if x.unread = r.ContentLength != 0; x.unread {
 			x.readBy(x.start.Add(s.ClientTimeout)) // net/http reads what a handler leaves of a body.
 		}
 		err := s.guard.check(r, access)
@@ -66,6 +67,9 @@ func (s *Server) wrap(route string, access access, h handler) http.HandlerFunc {
 		x.log(route, took, err)
 		if cutShort {
 			panic(http.ErrAbortHandler) // Breaks the connection, so that half a reply cannot pass for a whole one.
+		}
+		if err != nil && x.unread && x.status != http.StatusRequestTimeout {
+			x.discardBody()
 		}
 	}
 }

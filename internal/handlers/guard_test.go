@@ -93,7 +93,7 @@ func TestBodyLimitIsExact(t *testing.T) {
 }
 
 func TestStalledClientsAreCutOffButLongWorkIsNot(t *testing.T) {
-	const timeout = 300 * time.Millisecond
+	const timeout = time.Second
 	g := newGate()
 	s := start(t, g.install, func(e *engine.Config, h *handlers.Config) { e.Workers, h.ClientTimeout = 1, timeout })
 	if status := statusOf(t, dial(t, s, post("gft", "Content-Length: 100", "{"))); status != http.StatusRequestTimeout {
@@ -102,7 +102,7 @@ func TestStalledClientsAreCutOffButLongWorkIsNot(t *testing.T) {
 
 	patient := launch(t.Context(), s, "spectrum", gated(0))
 	g.await(t, 1)
-	time.Sleep(2 * timeout)
+	time.Sleep(timeout + timeout/4)
 	close(g.open)
 	(<-patient).Expect(t, http.StatusOK)
 
@@ -135,5 +135,30 @@ func TestMadeUpRequestsAddNoMetricSeries(t *testing.T) {
 	}
 	if before, after := series(500), series(10_000); after != before {
 		t.Errorf("%d series became %d", before, after)
+	}
+}
+
+// Python's urllib is such a client. The body is far longer than the sockets' buffers.
+func TestAClientThatSendsAllBeforeItReadsGetsItsRefusal(t *testing.T) {
+	const size = 24 << 20
+	s := start(t, budget(16<<20), func(_ *engine.Config, h *handlers.Config) { h.Keys, h.MaxBody = []string{"k"}, size })
+	sized, body := fmt.Sprint("Content-Length: ", size), strings.Repeat(" ", size)
+	key := "Authorization: Bearer k\r\n"
+	for _, c := range []struct {
+		operation, header, body string
+		status                  int
+	}{
+		{"gft", sized, body, http.StatusUnauthorized},
+		{"gtf", key + sized, body, http.StatusNotFound},
+		{"gft", key + "Accept: text/html\r\n" + sized, body, http.StatusNotAcceptable},
+		{"gft", key + sized, body, http.StatusRequestEntityTooLarge},
+		{"gft", key + "Expect: 100-continue\r\n" + sized, body, http.StatusRequestEntityTooLarge},
+		{"gft", key + fmt.Sprint("Content-Length: ", 2*size), body + body, http.StatusRequestEntityTooLarge},
+		{"gft", key + "Transfer-Encoding: chunked", fmt.Sprintf("%x\r\n%s\r\n0\r\n\r\n", size, body), http.StatusRequestEntityTooLarge},
+		{"gft", "Content-Length: 100", "", http.StatusUnauthorized}, // One who waits is not kept waiting.
+	} {
+		if got := statusOf(t, dial(t, s, post(c.operation, c.header, c.body))); got != c.status {
+			t.Errorf("%q: status %d, want %d", c.header, got, c.status)
+		}
 	}
 }

@@ -63,6 +63,10 @@ func (x *exchange) fail(err error) {
 	case http.StatusUnauthorized:
 		x.Header().Set("WWW-Authenticate", `Bearer realm="eigenserve"`)
 	}
+	if x.unread { // The reply goes out at once, and tells a client who listens to stop sending.
+		x.Header().Set("Connection", "close")
+		_ = http.NewResponseController(x.ResponseWriter).EnableFullDuplex() // HTTP/1 has it.
+	}
 	body, _ := json.Marshal(problem) // Valid strings and a number cannot fail.
 	_ = x.send(problem.Status, "application/problem+json", append(body, '\n'))
 }
