@@ -21,25 +21,6 @@ import (
 	"github.com/go-json-experiment/json"
 )
 
-// Root returns the repository's root.
-var Root = sync.OnceValue(func() string {
-	goMod, err := exec.Command("go", "env", "GOMOD").Output()
-	if err != nil {
-		panic(err)
-	}
-	return filepath.Dir(strings.TrimSpace(string(goMod)))
-})
-
-// Shared returns the path of a file under ../shared, or skips the test if it is absent.
-func Shared(t testing.TB, name string) string {
-	t.Helper()
-	path := filepath.Join(Root(), "..", "shared", filepath.FromSlash(name))
-	if _, err := os.Stat(path); err != nil {
-		t.Skipf("no ../shared/%s", name)
-	}
-	return path
-}
-
 var buildFolder string
 
 // Main is the TestMain of a package that starts servers. It removes their binary afterwards.
@@ -57,8 +38,7 @@ var build = sync.OnceValues(func() (string, error) {
 		return "", errors.New("the package's TestMain must call servertest.Main")
 	}
 	binary := filepath.Join(buildFolder, "eigenserve.exe")
-	command := exec.Command("go", "build", "-o", binary, "./cmd/server")
-	command.Dir = Root()
+	command := exec.Command("go", "build", "-o", binary, "github.com/eigenserve/eigenserve/cmd/server")
 	if output, err := command.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("building the server: %w\n%s", err, output)
 	}
