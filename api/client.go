@@ -4,6 +4,7 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -22,7 +23,7 @@ type Client struct {
 	URL string
 	// Key is the bearer key, if the service needs one.
 	Key string
-	// HTTP sends the requests.
+	// HTTP sends the requests; nil means http.DefaultClient.
 	HTTP *http.Client
 	// Retries is how often a 503 is tried again, each time after its Retry-After.
 	Retries int
@@ -64,7 +65,7 @@ func (c *Client) send(ctx context.Context, m message) (*http.Response, error) {
 		if m.body != nil {
 			m.body.attach(request)
 		}
-		response, err := c.HTTP.Do(request)
+		response, err := cmp.Or(c.HTTP, http.DefaultClient).Do(request)
 		if err != nil || response.StatusCode < http.StatusMultipleChoices {
 			return response, err
 		}

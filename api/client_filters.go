@@ -79,7 +79,8 @@ type FitRequest struct {
 	Graph          Graph
 	Laplacian      Laplacian
 	Signal, Target Values
-	Degree         int
+	Degree         *int   // nil: 10
+	Relative       bool   // a polynomial in λ/λmax
 	Mask           Values // 1 at the nodes that count and 0 at the others; nil: all count
 }
 
@@ -92,5 +93,7 @@ type FitReply struct {
 // Fit learns a filter by least squares.
 func (c *Client) Fit(ctx context.Context, r FitRequest) (*FitReply, error) {
 	reply := new(FitReply)
-	return reply, c.post(ctx, "fit", r.Graph, fields{"laplacian": r.Laplacian, "signal": r.Signal, "target": r.Target, "degree": &r.Degree, "mask": r.Mask}, reply, nil)
+	return reply, c.post(ctx, "fit", r.Graph, fields{
+		"laplacian": r.Laplacian, "signal": r.Signal, "target": r.Target, "degree": r.Degree, "relative": r.Relative, "mask": r.Mask,
+	}, reply, nil)
 }

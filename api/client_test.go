@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"math"
 	"net/http"
 	"net/http/httptest"
 	"slices"
@@ -62,7 +63,7 @@ func TestOperationsAgreeWithEachOther(t *testing.T) {
 	single := api.Array32{Shape: x.Shape, Data: numtest.Random[float32](1, 2*n, 1).Data}
 	near(t, "float32", check(c.Filter(ctx, api.FilterRequest{Graph: g, Signal: single, Filter: heat, DType: "float32"}))(t).Signal, smooth, 1e-4)
 	near(t, "forward", check(c.Forward(ctx, api.ForwardRequest{Graph: g, Features: x, Layers: []api.Layer{{Type: "spectral", Filter: &heat}}}))(t).Output, smooth, 1e-7)
-	learnt := check(c.Fit(ctx, api.FitRequest{Graph: g, Signal: x, Target: smooth, Degree: 8}))(t).Filter
+	learnt := check(c.Fit(ctx, api.FitRequest{Graph: g, Signal: x, Target: smooth, Degree: new(8)}))(t).Filter
 	near(t, "fit", check(c.Filter(ctx, api.FilterRequest{Graph: g, Signal: x, Filter: learnt}))(t).Signal, smooth, 1e-7)
 
 	// A kernel whose transform is all ones changes nothing.
@@ -99,6 +100,27 @@ func TestRepliesHaveClosedForms(t *testing.T) {
 	doubled := check(c.Filter(ctx, api.FilterRequest{Graph: named, Signal: api.ByNode{"b": {1}, "a": {2}}, Filter: api.Filter{Kind: "polynomial", Coefficients: []float64{2}}}))(t)
 	if near(t, "a keyed signal", doubled.Signal, api.Matrix([]float64{4}, []float64{2}), 1e-14); doubled.Weight != "km" || !slices.Equal(doubled.Nodes, []api.NodeID{"a", "b"}) {
 		t.Errorf("the reply is %+v", doubled)
+	}
+}
+
+func TestZerosAndGapsThatMeanSomethingAreSent(t *testing.T) {
+	ctx, c := t.Context(), &api.Client{URL: serverURL}
+	g, x := servertest.Graph(numtest.Path(30)), servertest.Signal(1, 30)
+	for degree, want := range map[*int]int{nil: 11, new(0): 1} {
+		f := check(c.Fit(ctx, api.FitRequest{Graph: g, Signal: x, Target: x, Degree: degree, Relative: true}))(t).Filter
+		if len(f.Coefficients) != want || !f.Relative {
+			t.Errorf("got %+v, want %d coefficients", f, want)
+		}
+	}
+
+	// Without Header, the first line could be an edge.
+	file := api.GraphFile{File: api.File{Name: "g.csv", Data: []byte("x,y\na,b\nb,c\n")}, Header: new(true)}
+	readings := api.ByNode{"a": {1}, "b": {math.NaN()}, "c": {3}}
+	filled := check(c.Interpolate(ctx, api.InterpolateRequest{Graph: file, Laplacian: api.Combinatorial, Signal: readings}))(t).Signal
+	near(t, "interpolate", filled, api.Matrix([]float64{1}, []float64{2}, []float64{3}), 1e-12)
+	file.Header = new(false)
+	if got := check(c.PutGraph(ctx, file))(t); got.NumNodes != 5 {
+		t.Errorf("with no header the graph is %+v", got)
 	}
 }
 

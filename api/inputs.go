@@ -41,6 +41,15 @@ type Array32 struct {
 // ByNode is a signal that is keyed by node id, with a row of values for each.
 type ByNode map[string][]float64
 
+// MarshalJSON writes NaN as null, which is a gap.
+func (b ByNode) MarshalJSON() ([]byte, error) {
+	rows := make(map[string]Array, len(b))
+	for id, row := range b {
+		rows[id] = Vector(row...)
+	}
+	return json.Marshal(rows)
+}
+
 func (Array) isValues()   {}
 func (Array32) isValues() {}
 func (ByNode) isValues()  {}
@@ -83,6 +92,8 @@ type GraphFile struct {
 	GraphOptions
 	// Format overrides the file's name. The others name its columns.
 	Format, Source, Target, Weight string
+	// Header says whether the first row names the columns; nil: judged from the file.
+	Header *bool
 }
 
 func (id StoredGraph) addTo(f fields) { f["graph"] = &id }
@@ -100,7 +111,7 @@ func (p Points) addTo(f fields) {
 
 func (g GraphFile) addTo(f fields) {
 	maps.Copy(f, g.fields())
-	maps.Copy(f, fields{"graph": g.File, "format": g.Format, "source": g.Source, "target": g.Target, "weight": g.Weight})
+	maps.Copy(f, fields{"graph": g.File, "format": g.Format, "source": g.Source, "target": g.Target, "weight": g.Weight, "header": g.Header})
 }
 
 // MarshalJSON writes the inline form of the graph.

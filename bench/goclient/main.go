@@ -32,7 +32,7 @@ type fields struct {
 	Model        string          `json:"model"`
 	Kind         string          `json:"kind"`
 	K            int             `json:"k"`
-	Degree       int             `json:"degree"`
+	Degree       *int            `json:"degree"`
 	Seed         uint64          `json:"seed"`
 	Vectors      bool            `json:"vectors"`
 	Graphs       []struct {
