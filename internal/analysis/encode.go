@@ -100,34 +100,48 @@ func reserveEncoding(ctx context.Context, bytes float64) (release func(), err er
 // emit may keep the encoding, if it books the memory for it.
 //
 // A graph's own fault goes to emit, with a nil graph if it did not load. Any
-// other error, and any from emit, ends the call.
+// other error, and any from emit, ends the call. Once an item is refused as
+// busy, the rest go one at a time: its neighbours may be what held the memory.
 func (e *Encoder) EncodeAll(ctx context.Context, team par.Team, count int,
 	load func(ctx context.Context, i int) (*graph.Graph, error),
 	emit func(i int, g *graph.Graph, e Encoding, err error) error,
 ) error {
-	quiet, stop := context.WithCancelCause(par.WithProgress(ctx, func(string, float64) {}))
-	defer stop(nil)
-	var done atomic.Int64
-	team.For(count, min(32, count/(16*team.Size())), func(_, lo, hi int) {
-		item, release := memory.Scope(quiet)
-		defer release()
-		for i := lo; i < hi && quiet.Err() == nil; i++ {
-			var result Encoding
-			g, err := load(item, i)
-			if err == nil {
-				threads := teamForItem(team, g)
-				result, err = e.Encode(item, threads, spectral.NewSource(g, graph.Normalized, threads))
+	emitted := make([]bool, count)
+	pass := func(items par.Team, grain int) error {
+		var done atomic.Int64
+		quiet, stop := context.WithCancelCause(par.WithProgress(ctx, func(string, float64) {}))
+		defer stop(nil)
+		items.For(count, grain, func(_, lo, hi int) {
+			item, release := memory.Scope(quiet)
+			defer release()
+			for i := lo; i < hi && quiet.Err() == nil; i++ {
+				if emitted[i] {
+					continue
+				}
+				var result Encoding
+				g, err := load(item, i)
+				if err == nil {
+					threads := teamForItem(team, g)
+					result, err = e.Encode(item, threads, spectral.NewSource(g, graph.Normalized, threads))
+				}
+				if err == nil || failsAlone(err) {
+					err = emit(i, g, result, err)
+				}
+				if release(); err != nil {
+					stop(err)
+					return
+				}
+				emitted[i] = true
 			}
-			if err == nil || failsAlone(err) {
-				err = emit(i, g, result, err)
-			}
-			if release(); err != nil {
-				stop(err)
-			}
-		}
-		par.Report(ctx, encodingStage, float64(done.Add(int64(hi-lo)))/float64(count))
-	})
-	return context.Cause(quiet)
+			par.Report(ctx, encodingStage, float64(done.Add(int64(hi-lo)))/float64(count))
+		})
+		return context.Cause(quiet)
+	}
+	err := pass(team, min(32, count/(16*team.Size())))
+	if fault.CodeOf(err) == fault.Busy && team.Size() > 1 {
+		err = pass(team.Alone(), 1)
+	}
+	return err
 }
 
 func teamForItem(team par.Team, g *graph.Graph) par.Team {

@@ -171,6 +171,28 @@ func TestEncodeAllFailsItemsAloneAndReleasesThem(t *testing.T) {
 	}
 }
 
+func TestItemsThatDoNotFitSideBySideGoOneAtATime(t *testing.T) {
+	g, ledger := graphtest.Build(t, numtest.Cycle(20)), memory.NewLedger(4<<20, 0)
+	ctx, _ := ledger.Open(t.Context())
+	encoder, _ := NewEncoder(EncodeOptions{})
+	refused, emitted := make(chan struct{}), make([]int, 2)
+	load := func(ctx context.Context, _ int) (*graph.Graph, error) {
+		_, err := memory.Reserve(ctx, 3<<20, "a graph", "send less")
+		if err != nil {
+			close(refused)
+		}
+		<-refused
+		return g, err
+	}
+	err := encoder.EncodeAll(ctx, par.NewTeam(2), 2, load, func(i int, _ *graph.Graph, _ Encoding, err error) error {
+		emitted[i]++
+		return err
+	})
+	if err != nil || !slices.Equal(emitted, []int{1, 1}) {
+		t.Errorf("got %v, and the items %v times", err, emitted)
+	}
+}
+
 func TestEncoderRefusals(t *testing.T) {
 	for want, o := range map[string]EncodeOptions{
 		`kind: "rwse"`:         {Kind: "rwse"},

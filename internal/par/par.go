@@ -29,6 +29,9 @@ var Serial Team
 // NewTeam returns a team with a pool of its own.
 func NewTeam(threads int) Team { return NewPool(threads).Team(nil) }
 
+// Alone returns a team of the same job that has no helpers.
+func (t Team) Alone() Team { return Team{job: t.job} }
+
 func (t Team) yield() {
 	if t.job != nil {
 		t.job.Yield()
