@@ -446,7 +446,7 @@ paths:
     delete:
       operationId: deleteGraph
       tags: [Graphs]
-      summary: Delete a graph and all that was derived from it
+      summary: Delete a graph with its bases and operators
       responses:
         "204":
           description: It is gone.

@@ -31,6 +31,7 @@ type Cache struct {
 	byOwner   map[string]map[string]*Lease
 	flights   map[Key]*flight
 	bytes     int64
+	idle      int64 // the part of bytes that nobody holds
 	evictions int64
 }
 
@@ -43,6 +44,7 @@ type Lease struct {
 	booked  int64
 	holders int
 	listed  bool
+	idle    bool
 }
 
 // New returns a cache of at most limit bytes that shrinks when ledger runs short.
@@ -112,6 +114,9 @@ func (c *Cache) Stats() Stats {
 	return Stats{Bytes: c.bytes, Entries: int64(c.lru.Len()), Evictions: c.evictions}
 }
 
+// Bytes is what the value takes from the ledger.
+func (l *Lease) Bytes() int64 { return l.booked }
+
 // Share adds a holder, who must call Release too.
 func (l *Lease) Share() *Lease {
 	l.cache.mu.Lock()
@@ -130,12 +135,23 @@ func (l *Lease) Release() {
 
 // settle tells the ledger once nobody holds l. The caller holds the cache's lock.
 func (l *Lease) settle() {
+	l.countIdle()
 	switch {
 	case l.holders > 0:
 	case l.listed:
 		l.cache.ledger.Give(0)
 	default:
 		l.cache.ledger.Give(l.booked)
+	}
+}
+
+// countIdle follows any change of holders or listed. The caller holds the cache's lock.
+func (l *Lease) countIdle() {
+	if l.idle {
+		l.cache.idle -= l.booked
+	}
+	if l.idle = l.listed && l.holders == 0; l.idle {
+		l.cache.idle += l.booked
 	}
 }
 
@@ -149,10 +165,14 @@ func (c *Cache) book(ctx context.Context, v Value) *Lease {
 	return &Lease{Value: v, cache: c, booked: booked, holders: 1}
 }
 
-// reclaim evicts the oldest values that nobody holds until bytes are free.
+// reclaim evicts the oldest values that nobody holds until bytes are free. If
+// all of them are too few it evicts none: work that waits would keep the cache empty.
 func (c *Cache) reclaim(bytes int64) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if c.idle < bytes {
+		return false
+	}
 	before := c.bytes
 	for range c.lru.Len() {
 		if before-c.bytes >= bytes {
@@ -173,6 +193,7 @@ func (c *Cache) hold(key Key) *Lease {
 	l, ok := c.lru.Get(key)
 	if ok {
 		l.holders++
+		l.countIdle()
 	}
 	return l
 }

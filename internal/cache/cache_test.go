@@ -11,6 +11,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/eigenserve/eigenserve/internal/fault"
 	"github.com/eigenserve/eigenserve/internal/memory"
 	"github.com/eigenserve/eigenserve/internal/par"
 )
@@ -70,6 +71,39 @@ func TestWorkReclaimsIdleValuesOnly(t *testing.T) {
 	if !ledger.TryTake(15*mib) || c.Get(Key{Owner: "idle"}) != nil || c.Get(Key{Owner: "held"}) == nil {
 		t.Errorf("want the idle value to make room and the held one kept; stats %+v", c.Stats())
 	}
+}
+
+func TestWorkThatWouldStillNotFitEvictsNothing(t *testing.T) {
+	c, ledger := newCache(10 * mib)
+	mustLoad(t, c, "idle", 4*mib).Release()
+	if !ledger.TryTake(12*mib) || ledger.TryTake(12*mib) || c.Stats().Entries != 1 {
+		t.Errorf("stats %+v", c.Stats())
+	}
+}
+
+func TestALateWaiterHearsTheStageAndIsNotRefusedForAnothersSize(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c, ledger := newCache(10 * mib)
+		load := func(ctx context.Context) (Value, error) {
+			par.Report(ctx, "queue", 0)
+			time.Sleep(time.Second)
+			_, err := memory.Reserve(ctx, 8*mib, "", "")
+			return blob(1), err
+		}
+		large, _ := ledger.Open(t.Context())
+		memory.Uses(large, 15*mib)
+		go func() {
+			if _, err := c.Load(large, Key{}, load); fault.CodeOf(err) != fault.TooLarge {
+				t.Errorf("the large caller got %v", err)
+			}
+		}()
+		synctest.Wait()
+		start, heard := time.Now(), make(chan time.Duration, 2)
+		_, err := c.Load(par.WithProgress(t.Context(), func(string, float64) { heard <- time.Since(start) }), Key{}, load)
+		if delay := <-heard; err != nil || delay > 0 {
+			t.Errorf("the small caller got %v, and heard of the stage after %v", err, delay)
+		}
+	})
 }
 
 func TestALoadIsSharedAndOutlivesItsFirstCaller(t *testing.T) {
@@ -156,7 +190,7 @@ func TestChurnLeavesTheLedgerExact(t *testing.T) {
 		})
 	}
 	workers.Wait()
-	if stats := c.Stats(); ledger.Used() != stats.Bytes || stats.Bytes > 10*mib {
+	if stats := c.Stats(); ledger.Used() != stats.Bytes || stats.Bytes > 10*mib || c.idle != stats.Bytes {
 		t.Errorf("the ledger has %d bytes and the cache %+v", ledger.Used(), stats)
 	}
 }

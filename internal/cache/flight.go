@@ -3,6 +3,7 @@ package cache
 import (
 	"context"
 
+	"github.com/eigenserve/eigenserve/internal/fault"
 	"github.com/eigenserve/eigenserve/internal/memory"
 	"github.com/eigenserve/eigenserve/internal/par"
 )
@@ -14,6 +15,10 @@ type flight struct {
 	done    chan struct{}
 	lease   *Lease
 	err     error
+
+	callerBytes int64 // the first caller's, which count against the load's budget
+	stage       string
+	progress    float64
 }
 
 // Load leases the value of key, and calls load if it is neither cached nor
@@ -26,12 +31,16 @@ func (c *Cache) Load(ctx context.Context, key Key, load func(context.Context) (V
 		c.mu.Unlock()
 		return l, nil
 	}
-	f := c.flights[key]
+	f, own := c.flights[key], memory.Footprint(ctx)
 	if f == nil {
-		f = c.launch(key, memory.Footprint(ctx), load)
+		f = c.launch(key, own, load)
 	}
 	f.waiters[&ctx] = struct{}{}
+	stage, progress := f.stage, f.progress
 	c.mu.Unlock()
+	if stage != "" {
+		par.Report(ctx, stage, progress)
+	}
 
 	select {
 	case <-f.done:
@@ -40,13 +49,16 @@ func (c *Cache) Load(ctx context.Context, key Key, load func(context.Context) (V
 			return nil, context.Cause(ctx)
 		}
 	}
+	if own < f.callerBytes && fault.CodeOf(f.err) == fault.TooLarge {
+		return c.Load(ctx, key, load) // It may fit beside this caller.
+	}
 	return f.lease, f.err
 }
 
 // launch needs c.mu.
 func (c *Cache) launch(key Key, callerBytes int64, load func(context.Context) (Value, error)) *flight {
 	ctx, cancel := context.WithCancel(context.Background())
-	f := &flight{cancel: cancel, waiters: map[*context.Context]struct{}{}, done: make(chan struct{})}
+	f := &flight{cancel: cancel, waiters: map[*context.Context]struct{}{}, done: make(chan struct{}), callerBytes: callerBytes}
 	c.flights[key] = f
 
 	ctx, account := c.ledger.Open(par.WithProgress(ctx, func(stage string, done float64) { c.relay(f, stage, done) }))
@@ -106,6 +118,7 @@ func (c *Cache) leave(key Key, f *flight, waiter *context.Context) bool {
 
 func (c *Cache) relay(f *flight, stage string, done float64) {
 	c.mu.Lock()
+	f.stage, f.progress = stage, done
 	waiters := make([]context.Context, 0, len(f.waiters))
 	for ctx := range f.waiters {
 		waiters = append(waiters, *ctx)

@@ -136,7 +136,7 @@ func (c Collection[T, Info]) fetch(ctx context.Context, e *Engine, id string) (c
 			return err
 		}
 		object, err = compute(ctx, e, laneFor(size), func(t *Task) (T, error) {
-			return c.read(ctx, t.Team(), r, size-int64(len(info)))
+			return c.read(ctx, t.Team(), parkingReader{t, r}, size-int64(len(info)))
 		})
 		if errors.Is(err, graph.ErrDamaged) || errors.Is(err, gnn.ErrDamaged) || err == nil && object.ID() != id {
 			return store.ErrDamaged
@@ -146,9 +146,21 @@ func (c Collection[T, Info]) fetch(ctx context.Context, e *Engine, id string) (c
 	return newCached(object), err
 }
 
+// A parkingReader holds no worker while the store is slow.
+type parkingReader struct {
+	task *Task
+	r    io.Reader
+}
+
+func (p parkingReader) Read(b []byte) (n int, readErr error) {
+	if err := p.task.ParkIfSlow(func() error { n, readErr = p.r.Read(b); return nil }); err != nil {
+		return n, err
+	}
+	return n, readErr
+}
+
 // Info describes a stored object without loading it.
 func (c Collection[T, Info]) Info(ctx context.Context, e *Engine, id string) (info Info, err error) {
-	enough := errors.New("the rest is not needed")
 	err = store.ErrNotFound
 	if graph.IsID(id) {
 		err = e.store.Get(ctx, c.key(id), func(r io.Reader, _ int64) error {
@@ -159,10 +171,10 @@ func (c Collection[T, Info]) Info(ctx context.Context, e *Engine, id string) (in
 			if json.Unmarshal(line, &info) != nil {
 				return store.ErrDamaged
 			}
-			return enough
+			return store.ErrEnough
 		})
 	}
-	if errors.Is(err, enough) {
+	if errors.Is(err, store.ErrEnough) {
 		return info, nil
 	}
 	return info, c.explain(e, id, err)

@@ -32,7 +32,7 @@ func (t *Task) hold(lease *cache.Lease) cache.Value {
 		lease.Release()
 	} else {
 		t.leases = append(t.leases, lease)
-		memory.Uses(t.ctx, lease.Value.Bytes())
+		memory.Uses(t.ctx, lease.Bytes())
 	}
 	return lease.Value
 }
@@ -59,6 +59,7 @@ func (t *Task) load(ctx context.Context, key cache.Key, load func(context.Contex
 			lease, err = t.engine.cache.Load(ctx, key, load)
 			return err
 		})
+		par.Report(ctx, "compute", 0)
 	}
 	if lease != nil {
 		t.hold(lease)

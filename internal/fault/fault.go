@@ -38,6 +38,7 @@ type Error struct {
 	Code   Code
 	Field  string // a path into the request, such as "graph.edges[3]"; may be empty
 	Detail string
+	Needs  int64 // if memory is what is Busy: the bytes that the whole work asked to hold
 }
 
 // New returns an *Error about field.

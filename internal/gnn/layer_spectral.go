@@ -153,7 +153,7 @@ func (p *plan[T]) transformAlone(i int, dst, x dense.Matrix[T], f transform[T]) 
 // inGraph says which graph of the batch a fault is about.
 func inGraph(i int, err error) error {
 	if e, ok := errors.AsType[*fault.Error](err); ok {
-		return &fault.Error{Code: e.Code, Field: e.Field, Detail: fmt.Sprintf("in graph %d of the batch, %s", i, e.Detail)}
+		return &fault.Error{Code: e.Code, Field: e.Field, Needs: e.Needs, Detail: fmt.Sprintf("in graph %d of the batch, %s", i, e.Detail)}
 	}
 	return err
 }

@@ -12,7 +12,11 @@ import (
 	"github.com/eigenserve/eigenserve/internal/form"
 	"github.com/eigenserve/eigenserve/internal/graph"
 	"github.com/eigenserve/eigenserve/internal/graphio"
+	"github.com/eigenserve/eigenserve/internal/par"
 )
+
+// readingShare is the part of a job's progress that goes to making its graph from points.
+const readingShare = 0.3
 
 // graphFields give a graph, and say how to read it.
 var graphFields = append([]string{"graph", "points"}, graphio.OptionNames()...)
@@ -87,7 +91,7 @@ func (c *call) readGraph() *graphio.Result {
 	if c.err != nil {
 		return nil
 	}
-	read, err := graphio.Read(c.ctx, c.team, fileName, field.Data, options)
+	read, err := graphio.Read(par.Portion(c.ctx, 0, readingShare), c.team, fileName, field.Data, options)
 	if f, ok := errors.AsType[*fault.Error](err); !ok || !graphio.IsOption(f.Field) || !c.has(f.Field) && fileName == "" {
 		err = fault.Within(name, err)
 	}

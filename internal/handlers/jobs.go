@@ -3,6 +3,7 @@ package handlers
 import (
 	"bufio"
 	"context"
+	"errors"
 	"io"
 	"net/http"
 	"strings"
@@ -37,7 +38,7 @@ func (r *request) Run(ctx context.Context, save func(func(io.Writer) error) erro
 	ctx, account := r.server.Engine.Admit(ctx)
 	defer account.Close()
 	memory.Uses(ctx, r.account.Held())
-	return r.run(ctx, func(h head, _ timing, write func(io.Writer) error) error {
+	err := r.run(ctx, func(h head, _ timing, write func(io.Writer) error) error {
 		line, err := json.Marshal(h)
 		if err != nil {
 			return err
@@ -49,14 +50,21 @@ func (r *request) Run(ctx context.Context, save func(func(io.Writer) error) erro
 			return write(w)
 		})
 	})
+	if f, ok := errors.AsType[*fault.Error](err); ok && f.Needs > 0 && !r.account.Stall(f.Needs) {
+		// As a Problem it is final, where a fault.Busy is tried again.
+		return problemOf(fault.New(fault.Busy, "", "the job needs %s of memory, and the bodies of other waiting jobs leave less; send it again when they have ended",
+			memory.Format(float64(f.Needs))), r.id)
+	}
+	return err
 }
 
 // Problem describes the failure of a job.
 func (r *request) Problem(err error) *api.Problem {
-	if fault.CodeOf(err) == fault.Internal {
+	problem := problemOf(err, r.id)
+	if problem.Code == fault.Internal {
 		r.server.Log.Error("job", "id", r.id, "operation", r.op.name, "error", err.Error())
 	}
-	return problemOf(err, r.id)
+	return problem
 }
 
 func (s *Server) describeJob(x *exchange) error {

@@ -2,12 +2,17 @@ package handlers_test
 
 import (
 	"bytes"
+	"context"
 	"net/http"
 	"testing"
 
 	"github.com/eigenserve/eigenserve/api"
 	"github.com/eigenserve/eigenserve/internal/engine"
+	"github.com/eigenserve/eigenserve/internal/graph"
 	"github.com/eigenserve/eigenserve/internal/handlers"
+	"github.com/eigenserve/eigenserve/internal/memory"
+	"github.com/eigenserve/eigenserve/internal/par"
+	"github.com/eigenserve/eigenserve/internal/spectral"
 	"github.com/eigenserve/eigenserve/test/servertest"
 )
 
@@ -33,7 +38,7 @@ func TestJobReportsProgressAndItsResultOnAnyReplica(t *testing.T) {
 	other := start(t, func(e *engine.Config, _ *handlers.Config) { e.Store = s.Engine.Store() })
 	location := startJob(t, s, "spectrum", gated(0), "Accept", "application/x-npy")
 	job := awaitJob(t, other, location, func(job api.Job) bool { return job.Progress > 0 })
-	if job.Status != api.JobRunning || job.Stage != "reduce" || job.Progress != 0.5 {
+	if job.Status != api.JobRunning || job.Stage != "reduce" || job.Progress != 0.45 {
 		t.Errorf("%+v", job)
 	}
 	other.Get(t, location+"/result").Expect(t, http.StatusConflict)
@@ -73,5 +78,34 @@ func TestFailedJobGivesTheOperationsError(t *testing.T) {
 		t.Errorf("%+v and %+v", job, p)
 	}
 	s.Get(t, "/v1/jobs/0123").Expect(t, http.StatusNotFound)
+	atRest(t, s)
+}
+
+// Each job's solve fits beside its own body, and not beside both.
+func TestJobsDoNotWaitForEachOthersMemoryForEver(t *testing.T) {
+	const limit, padding = 32 << 20, 3 << 20
+	both := make(chan struct{})
+	s := start(t, budget(limit), func(e *engine.Config, _ *handlers.Config) {
+		e.Decompose = func(ctx context.Context, team par.Team, g *graph.Graph, kind graph.Kind) (*spectral.Basis, error) {
+			<-both
+			if _, err := memory.Reserve(ctx, limit-2*padding, "the solve", ""); err != nil {
+				return nil, err
+			}
+			return spectral.Decompose(ctx, team, g, kind)
+		}
+	})
+	var locations []string
+	for i := range 2 {
+		body, _, _ := servertest.Encode(gated(i))
+		locations = append(locations, startJob(t, s, "spectrum", append(body, bytes.Repeat([]byte(" "), padding)...)))
+	}
+	close(both)
+	failed, done := awaitJob(t, s, locations[0], ended), awaitJob(t, s, locations[1], ended)
+	if done.Status != api.JobDone {
+		failed, done = done, failed
+	}
+	if done.Status != api.JobDone || failed.Error == nil || failed.Error.Code != api.CodeBusy {
+		t.Errorf("%+v and %+v", failed, done)
+	}
 	atRest(t, s)
 }

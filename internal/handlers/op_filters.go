@@ -170,7 +170,7 @@ func (c *call) curves(bank api.Bank, field string) (*reply, error) {
 		return nil, err
 	}
 	lambdas, gains, err := spectral.Curves(c.ctx, c.team, c.source, bank, samples)
-	if f, ok := errors.AsType[*fault.Error](err); ok && field == "filter" {
+	if f, ok := errors.AsType[*fault.Error](err); ok && field == "filter" && f.Field != "" {
 		return nil, fault.New(f.Code, strings.Replace(f.Field, "bank[0]", field, 1), "%s", f.Detail)
 	} else if err != nil {
 		return nil, err

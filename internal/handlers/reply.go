@@ -127,7 +127,7 @@ type parkingWriter struct {
 }
 
 func (p parkingWriter) Write(b []byte) (n int, err error) {
-	err = p.task.Park(func() (err error) {
+	err = p.task.ParkIfSlow(func() (err error) {
 		n, err = p.w.Write(b)
 		return err
 	})

@@ -123,6 +123,7 @@ func (r *request) run(ctx context.Context, respond responder) error {
 			return err
 		}
 		c.lap(&c.timing.Compute)
+		par.Report(ctx, "encode", 0)
 		return c.deliver(reply, respond)
 	})
 }

@@ -82,6 +82,9 @@ func TestAbandonedSolveStopsOrNeverStarts(t *testing.T) {
 func TestCancelStorm(t *testing.T) {
 	g := newGate()
 	s := start(t, g.install)
+	first, leave := context.WithCancel(t.Context())
+	launch(first, s, "spectrum", gated(0))
+	g.await(t, 1) // On a busy machine all the others may leave before they arrive.
 	var callers sync.WaitGroup
 	for caller := range 20 {
 		callers.Go(func() {
@@ -93,8 +96,9 @@ func TestCancelStorm(t *testing.T) {
 		})
 	}
 	callers.Wait()
+	leave()
 	atRest(t, s)
-	if g.started.Load() == 0 || g.most.Load() > 2 {
+	if g.most.Load() > 2 {
 		t.Errorf("%d solves started, and %d ran at once on 2 workers", g.started.Load(), g.most.Load())
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"log/slog"
+	"math"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -85,7 +86,7 @@ func TestAJobWaitsOutOverloadRunsAndExpires(t *testing.T) {
 		if _, err := r.owner.Start(r.Context(), "gft", nil); fault.CodeOf(err) != fault.Busy {
 			r.Errorf("a job past the limit: %v", err)
 		}
-		if job := r.after(30*time.Second, api.JobRunning); job.Stage != "solving" || job.Progress != 0.5 {
+		if job := r.after(30*time.Second, api.JobRunning); job.Stage != "solving" || job.Progress != 0.45 {
 			r.Errorf("running job = %+v", job)
 		}
 		r.after(time.Minute, api.JobDone)
@@ -161,4 +162,16 @@ func TestTheOwnerDoesNotLagBehindTheStore(t *testing.T) {
 		}
 		r.after(0, api.JobDone)
 	})
+}
+
+func TestProgressMovesInEveryStep(t *testing.T) {
+	var m meter
+	for _, c := range []struct {
+		stage      string
+		done, want float64
+	}{{"neighbours", 0.2, 0.18}, {"compute", 0, 0.18}, {"solve", 0.5, 0.549}, {"solve", 0.4, 0.549}, {"solve", 1, 0.918}, {"compute", 0.5, 0.918}, {"apply", 0.75, 0.9549}} {
+		if got := m.advance(c.stage, c.done); !(math.Abs(got-c.want) < 1e-12) {
+			t.Errorf("after %+v the progress is %v", c, got)
+		}
+	}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"math/rand/v2"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -69,20 +70,22 @@ func (r *run) work() error {
 	result := key(r.snapshot().ID, "result")
 	save := func(write func(io.Writer) error) error { return r.manager.Store.Put(r.ctx, result, write) }
 	for {
-		err := r.task.Run(par.WithProgress(r.ctx, r.advance), save)
+		var try meter
+		report := func(stage string, done float64) { r.advance(&try, stage, done) }
+		err := r.task.Run(par.WithProgress(r.ctx, report), save)
 		if fault.CodeOf(err) != fault.Busy {
 			return err
 		}
-		r.advance("queue", 0)
+		report("queue", 0)
 		select {
-		case <-time.After(heartbeat):
+		case <-time.After(heartbeat/2 + rand.N(heartbeat)): // Jobs that retry in step would take each other's memory again.
 		case <-r.ctx.Done():
 			return context.Cause(r.ctx)
 		}
 	}
 }
 
-func (r *run) advance(stage string, done float64) {
+func (r *run) advance(try *meter, stage string, done float64) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.job.Status.Final() {
@@ -92,9 +95,7 @@ func (r *run) advance(stage string, done float64) {
 	if stage == "queue" {
 		r.job.Status = api.JobQueued
 	}
-	if done > r.job.Progress {
-		r.job.Progress = min(done, 0.99) // A step may end before the job does.
-	}
+	r.job.Progress = max(r.job.Progress, try.advance(stage, done))
 }
 
 func (r *run) beat() {

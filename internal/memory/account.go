@@ -72,7 +72,10 @@ func (a *Account) Peak() int64 {
 }
 
 // Close releases all that the account still holds.
-func (a *Account) Close() { a.ledger.Give(a.withdraw(math.MaxInt64)) }
+func (a *Account) Close() {
+	a.ledger.stalls.remove(a)
+	a.ledger.Give(a.withdraw(math.MaxInt64))
+}
 
 // Keep takes up to bytes out of the account behind ctx and leaves them in use
 // on the ledger, for a result that outlives the work. It returns the number taken.
@@ -146,7 +149,10 @@ func (a *Account) await(ctx context.Context, bytes int64, what, instead string) 
 	if err := Check(ctx, float64(bytes), what, instead); err != nil {
 		return err
 	}
-	return fault.New(fault.Busy, "", "%s needs %s of memory, which other requests hold; retry shortly", what, Format(float64(bytes)))
+	return &fault.Error{
+		Code: fault.Busy, Needs: Footprint(ctx) + bytes,
+		Detail: fmt.Sprintf("%s needs %s of memory, which other requests hold; retry shortly", what, Format(float64(bytes))),
+	}
 }
 
 func (a *Account) deposit(bytes int64) {

@@ -12,6 +12,7 @@ type Ledger struct {
 	limit    int64
 	patience time.Duration
 	reclaim  func(bytes int64) bool
+	stalls   stalls
 
 	mu    sync.Mutex
 	used  int64

@@ -73,3 +73,20 @@ func TestBorrowGivesTheLengthAskedWithLittleWaste(t *testing.T) {
 		Return(s)
 	}
 }
+
+func TestOneOfTheStalledGivesWayWhenNoneCanGoOn(t *testing.T) {
+	ledger := NewLedger(100, 0)
+	holding := func(bytes float64) *Account {
+		ctx, account := ledger.Open(t.Context())
+		_, _ = Reserve(ctx, bytes, "", "")
+		return account
+	}
+	first, second, small := holding(20), holding(20), holding(1)
+	if !first.Stall(90) || !small.Stall(10) || !second.Stall(90) {
+		t.Error("work gave up, though some can go on")
+	}
+	small.Close()
+	if second.Stall(90) || !first.Stall(90) {
+		t.Error("want exactly one to give way")
+	}
+}

@@ -12,7 +12,7 @@ func Scope(ctx context.Context) (step context.Context, release func()) {
 	}
 	step, account := parent.ledger.Open(ctx)
 	inherited := Footprint(ctx)
-	account.used = inherited
+	account.used, account.park = inherited, parent.park
 	return step, func() {
 		account.Close()
 		account.mu.Lock()

@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/eigenserve/eigenserve/internal/fault"
 	"github.com/eigenserve/eigenserve/internal/par"
 )
 
@@ -57,6 +58,29 @@ func (j *Job) Resume() error {
 func (j *Job) Park(wait func() error) error {
 	j.Pause()
 	err := wait()
+	if fault.CodeOf(err) != fault.Busy {
+		return cmp.Or(err, j.Resume())
+	}
+	// A refusal must not queue. If the job goes on after all, its next Yield does.
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.pauses--
+	j.overdue.Store(true)
+	return err
+}
+
+// ParkIfSlow is Park for one of many reads or writes. Most return at once, and
+// would each cost the job a wait in its lane.
+func (j *Job) ParkIfSlow(wait func() error) error {
+	const slow = 2 * time.Millisecond
+	paused := make(chan struct{})
+	timer := time.AfterFunc(slow, func() { j.Pause(); close(paused) })
+	err := wait()
+	if timer.Stop() {
+		j.Yield()
+		return err
+	}
+	<-paused
 	return cmp.Or(err, j.Resume())
 }
 
@@ -67,9 +91,11 @@ func (j *Job) Yield() {
 	}
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	if j.overdue.Swap(false) && j.running {
-		j.leave()
-		j.lane = Bulk
+	if j.overdue.Swap(false) && j.pauses == 0 {
+		if j.running {
+			j.leave()
+			j.lane = Bulk
+		}
 		_ = j.enter(false) // A cancelled job goes on without a slot, to its next look at the context.
 	}
 }
@@ -82,6 +108,7 @@ func (j *Job) enter(isNew bool) error {
 		return err
 	}
 	j.running = true
+	j.overdue.Store(false)
 	if turn := turns[j.lane]; turn > 0 {
 		j.timer = time.AfterFunc(turn, func() { j.overdue.Store(true) })
 	}

@@ -113,6 +113,39 @@ func TestAParkedJobHoldsNoWorker(t *testing.T) {
 	})
 }
 
+func TestARefusalDoesNotQueueButFurtherWorkDoes(t *testing.T) {
+	trial(t, 1, 9, func(t *testing.T, s *Scheduler, callers *sync.WaitGroup) {
+		start := time.Now()
+		_ = s.Run(t.Context(), Solve, func(j *Job) error {
+			_ = j.Park(func() error {
+				callers.Go(func() { _ = s.Run(t.Context(), Solve, busyFor(time.Second)) })
+				synctest.Wait()
+				return fault.New(fault.Busy, "", "full")
+			})
+			refused := time.Since(start)
+			if j.Yield(); refused != 0 || time.Since(start) != time.Second || s.Running(Solve) != 1 {
+				t.Errorf("refused after %v, and at work again after %v", refused, time.Since(start))
+			}
+			return nil
+		})
+	})
+}
+
+func TestOnlyASlowReadGivesUpTheWorker(t *testing.T) {
+	trial(t, 1, 9, func(t *testing.T, s *Scheduler, callers *sync.WaitGroup) {
+		_ = s.Run(t.Context(), Solve, func(j *Job) error {
+			callers.Go(func() { _ = s.Run(t.Context(), Solve, busyFor(time.Millisecond)) })
+			for passed, read := range []time.Duration{time.Millisecond, time.Minute} {
+				_ = j.ParkIfSlow(func() error { time.Sleep(read); return nil })
+				if s.Waiting(Solve) != int64(1-passed) || s.Running(Solve) != 1 {
+					t.Errorf("after a read of %v, %d wait and %d run", read, s.Waiting(Solve), s.Running(Solve))
+				}
+			}
+			return nil
+		})
+	})
+}
+
 func TestAPanicFreesItsSlot(t *testing.T) {
 	trial(t, 1, 0, func(t *testing.T, s *Scheduler, _ *sync.WaitGroup) {
 		err := s.Run(t.Context(), Quick, func(*Job) error { panic("broken") })

@@ -41,6 +41,16 @@ func TestTheStoredFormIsStable(t *testing.T) {
 	}
 }
 
+func TestAReaderThatHasEnoughLeavesTheRestUnread(t *testing.T) {
+	raw := sealed(t, noise(4<<20))
+	raw[len(raw)-1]++
+	for returned, want := range map[error]error{ErrEnough: ErrEnough, nil: ErrDamaged} {
+		if err := holding(sampleKey, raw).Get(t.Context(), sampleKey, func(io.Reader, int64) error { return returned }); !errors.Is(err, want) {
+			t.Errorf("got %v, want %v", err, want)
+		}
+	}
+}
+
 func wantDamaged(t rapid.TB, s Store, key string, original []byte) {
 	t.Helper()
 	seen, err := get(context.Background(), s, key)

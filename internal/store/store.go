@@ -21,6 +21,9 @@ var (
 	ErrDamaged  = errors.New("the stored object is damaged")
 )
 
+// ErrEnough is what a read function returns to leave the rest of an object unread.
+var ErrEnough = errors.New("the rest of the object is not needed")
+
 // A Store is safe for concurrent use, also by several processes. A key is a
 // list of names joined by "/", such as "graphs/ID". An error from a write or
 // read function is returned as it is, unless the store caused it.
@@ -30,7 +33,7 @@ type Store interface {
 	Put(ctx context.Context, key string, write func(io.Writer) error) error
 
 	// Get hands read the object. Bytes are checked before read sees them, and
-	// the ones that it leaves are checked afterwards.
+	// the ones that it leaves are checked afterwards, unless it returns ErrEnough.
 	Get(ctx context.Context, key string, read func(r io.Reader, size int64) error) error
 
 	// Stat describes an object without checking it.
@@ -127,7 +130,7 @@ func (s checked) Get(ctx context.Context, key string, read func(io.Reader, int64
 	callerErr := read(envelope, payloadSize(size))
 	// A cut-off object has a wrong size, which read may trip over before it
 	// meets the damage. Only a refusal for lack of room needs no second look.
-	if code := fault.CodeOf(callerErr); code != fault.Busy && code != fault.TooLarge {
+	if code := fault.CodeOf(callerErr); code != fault.Busy && code != fault.TooLarge && !errors.Is(callerErr, ErrEnough) {
 		envelope.drain()
 	}
 	if envelope.err != nil {

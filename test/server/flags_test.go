@@ -4,6 +4,9 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/pem"
+	"errors"
+	"io"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -11,6 +14,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/eigenserve/eigenserve/api"
 	"github.com/eigenserve/eigenserve/test/servertest"
@@ -81,5 +85,18 @@ func TestTLS(t *testing.T) {
 	client.HTTP = donor.Client()
 	if info := check(client.Info(t.Context()))(t); !strings.HasPrefix(client.URL, "https://") || info.Workers != 3 {
 		t.Errorf("%s answers %+v", client.URL, info)
+	}
+}
+
+func TestAStalledHeaderIsCutOff(t *testing.T) {
+	server := servertest.Start(t, "--client-timeout", "200ms")
+	for _, sent := range []string{"", "POST /v1/gft HTTP/1.1\r\nHost: local"} {
+		conn := check(net.Dial("tcp", strings.TrimPrefix(server.URL, "http://")))(t)
+		_, _ = io.WriteString(conn, sent) // A slow machine may have been cut off already.
+		_ = conn.SetReadDeadline(time.Now().Add(25 * time.Second))
+		if _, err := io.ReadAll(conn); errors.Is(err, os.ErrDeadlineExceeded) {
+			t.Errorf("the connection is still open after %q", sent)
+		}
+		conn.Close()
 	}
 }
