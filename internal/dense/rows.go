@@ -12,3 +12,8 @@ func (m Matrix[T]) GatherFrom(src Matrix[T], index []int32) {
 func (m Matrix[T]) ScatterTo(dst Matrix[T], index []int32) {
 	kernel.ScatterRows(m.Rows, m.Cols, dst.block(Plain), m.block(Plain), index)
 }
+
+// ScaleFrom sets row i of m to gains[i] times row i of src, which may be m.
+func (m Matrix[T]) ScaleFrom(src Matrix[T], gains []T) {
+	kernel.ScaleRows(gains[:m.Rows], m.Cols, m.block(Plain), src.block(Plain))
+}

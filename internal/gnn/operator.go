@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/eigenserve/eigenserve/internal/dense"
+	"github.com/eigenserve/eigenserve/internal/graph"
 	"github.com/eigenserve/eigenserve/internal/memory"
 	"github.com/eigenserve/eigenserve/internal/par"
 	"github.com/eigenserve/eigenserve/internal/sparse"
@@ -34,9 +35,17 @@ const (
 type propagator[T dense.Float] struct {
 	*sparse.Local[T]
 	order *ordering // nil for node order
+	// recurrent is the form for polynomials: Local itself, or a faster one in the same order.
+	recurrent *sparse.Local[T]
 }
 
-func (s *propagator[T]) Bytes() int64 { return s.Local.Bytes() + 4*int64(s.N) }
+func (s *propagator[T]) Bytes() int64 {
+	bytes := s.Local.Bytes() + 4*int64(s.N)
+	if s.recurrent != s.Local {
+		bytes += s.recurrent.Bytes()
+	}
+	return bytes
+}
 
 // adjacency reads the arguments that choose an adjacency operator.
 func (b *binder[T]) adjacency() operatorKey {
@@ -76,27 +85,28 @@ func (p *plan[T]) loadOperators(n *network[T]) error {
 		if last == nil || !slices.Equal(last.node, s.order.node) {
 			last = s.order
 		}
-		p.operators[key] = &propagator[T]{s.Local, last}
+		p.operators[key] = &propagator[T]{s.Local, last, s.recurrent}
 	}
 	return nil
 }
 
 func (p *plan[T]) loadOperator(key operatorKey, once bool) (*propagator[T], error) {
-	a := p.src.Graph().Adjacency()
+	g := p.src.Graph()
 	switch {
 	case once:
-		matrix, _, err := newMatrix[T](p.ctx, p.team, a, key, p.batch)
+		matrix, f, _, err := newMatrix[T](p.ctx, p.team, g.Adjacency(), key, p.batch)
 		if err != nil {
 			return nil, err
 		}
+		f.free()
 		local, err := sparse.Unordered(p.ctx, p.team, matrix)
-		return &propagator[T]{Local: local}, err
+		return &propagator[T]{Local: local, recurrent: local}, err
 	case key.kind == plainLaplacian && key.lambdaMax == 0 && p.batch.graphs() > 1:
-		return newPropagator[T](p.ctx, p.team, a, key, p.batch) // It depends on more than the graph.
+		return newPropagator[T](p.ctx, p.team, g, key, p.batch) // It depends on more than the graph.
 	}
 	name := fmt.Sprintf("gnn/%d/%g/%g/%s", key.kind, key.fill, key.lambdaMax, dtypeOf[T]())
 	cached, err := p.src.Derived(p.ctx, name, func(ctx context.Context, team par.Team) (spectral.Sized, error) {
-		return newPropagator[T](ctx, team, a, key, wholeGraph(a.Rows))
+		return newPropagator[T](ctx, team, g, key, wholeGraph(g.N()))
 	})
 	if err != nil {
 		return nil, err
@@ -104,12 +114,14 @@ func (p *plan[T]) loadOperator(key operatorKey, once bool) (*propagator[T], erro
 	return cached.(*propagator[T]), nil
 }
 
-func newPropagator[T dense.Float](ctx context.Context, team par.Team, a *sparse.CSR[float64], key operatorKey, graphs *batch) (*propagator[T], error) {
-	matrix, release, err := newMatrix[T](ctx, team, a, key, graphs)
+func newPropagator[T dense.Float](ctx context.Context, team par.Team, g *graph.Graph, key operatorKey, graphs *batch) (*propagator[T], error) {
+	a := g.Adjacency()
+	matrix, f, release, err := newMatrix[T](ctx, team, a, key, graphs)
 	if err != nil {
 		return nil, err
 	}
 	defer release()
+	defer f.free()
 	local, err := sparse.Localize(ctx, team, matrix)
 	if err != nil {
 		return nil, err
@@ -121,5 +133,9 @@ func newPropagator[T dense.Float](ctx context.Context, team par.Team, a *sparse.
 	for row, node := range order.node {
 		order.place[node] = int32(row)
 	}
-	return &propagator[T]{local, order}, nil
+	s := &propagator[T]{local, order, local}
+	if !g.Weighted() {
+		s.recurrent, err = sparse.Summed[T](ctx, team, local, f.summed)
+	}
+	return s, err
 }

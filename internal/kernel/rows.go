@@ -14,11 +14,31 @@ func ScatterRows[T Float](rows, cols int, dst, x Strided[T], index []int32) {
 	moveRows(rows, cols, dst, x, index, true)
 }
 
+// ScaleRows sets row i of dst, which may be x, to gains[i] times row i of x.
+// Both have contiguous rows of cols elements.
+func ScaleRows[T Float](gains []T, cols int, dst, x Strided[T]) {
+	switch last := len(gains) - 1; {
+	case last < 0 || cols <= 0:
+	case len(dst.Data) < last*dst.Row+cols || len(x.Data) < last*x.Row+cols:
+		panic("kernel: rows reach outside their slices")
+	case cols == 1:
+		for i, gain := range gains {
+			dst.Data[i*dst.Row] = gain * x.Data[i*x.Row]
+		}
+	default:
+		scaleRows(len(gains), cols, &gains[0], &dst.Data[0], dst.Row, &x.Data[0], x.Row)
+	}
+}
+
 // prefetchBytes is how far ahead of a copy its rows are fetched.
 const prefetchBytes = 2048
 
 func moveRows[T Float](rows, cols int, listed, plain Strided[T], index []int32, scatter bool) {
 	if rows <= 0 || cols <= 0 {
+		return
+	}
+	if cols == 1 {
+		moveColumn(listed, plain, index[:rows], scatter)
 		return
 	}
 	var highest uint32
@@ -43,7 +63,20 @@ func moveRows[T Float](rows, cols int, listed, plain Strided[T], index []int32, 
 	run(led, rows, 0)
 }
 
-// rowAt is row i of a matrix whose bounds moveRows has checked.
+// moveColumn is several times as fast as masked vectors with one lane on.
+func moveColumn[T Float](listed, plain Strided[T], index []int32, scatter bool) {
+	if scatter {
+		for i, row := range index {
+			listed.Data[int(row)*listed.Row] = plain.Data[i*plain.Row]
+		}
+		return
+	}
+	for i, row := range index {
+		plain.Data[i*plain.Row] = listed.Data[int(row)*listed.Row]
+	}
+}
+
+// rowAt is row i of a matrix whose bounds have been checked.
 func rowAt[T Float](first *T, i, stride, cols int) []T {
 	return unsafe.Slice(first, i*stride+cols)[i*stride:]
 }
@@ -57,5 +90,14 @@ func gatherRowsGo[T Float](rows, cols int, index, _ *int32, listed *T, listedRow
 func scatterRowsGo[T Float](rows, cols int, index, _ *int32, listed *T, listedRow int, plain *T, plainRow int) {
 	for i, row := range unsafe.Slice(index, rows) {
 		copy(rowAt(listed, int(row), listedRow, cols), rowAt(plain, i, plainRow, cols))
+	}
+}
+
+func scaleRowsGo[T Float](rows, cols int, gain, dst *T, dstRow int, x *T, xRow int) {
+	for i, g := range unsafe.Slice(gain, rows) {
+		scaled := rowAt(dst, i, dstRow, cols)
+		for j, v := range rowAt(x, i, xRow, cols) {
+			scaled[j] = g * v
+		}
 	}
 }

@@ -57,3 +57,30 @@ func scatterRowsAVX2F64(rows, cols int, index, ahead *int32, listed *float64, li
 
 //go:noescape
 func scatterRowsAVX2F32(rows, cols int, index, ahead *int32, listed *float32, listedRow int, plain *float32, plainRow int)
+
+func scaleRows[T Float](rows, cols int, gain, dst *T, dstRow int, x *T, xRow int) {
+	switch {
+	case active == avx512 && !single[T]():
+		scaleRowsAVX512F64(rows, cols, as[*float64](gain), as[*float64](dst), dstRow, as[*float64](x), xRow)
+	case active == avx512 && single[T]():
+		scaleRowsAVX512F32(rows, cols, as[*float32](gain), as[*float32](dst), dstRow, as[*float32](x), xRow)
+	case active == avx2 && !single[T]():
+		scaleRowsAVX2F64(rows, cols, as[*float64](gain), as[*float64](dst), dstRow, as[*float64](x), xRow)
+	case active == avx2 && single[T]():
+		scaleRowsAVX2F32(rows, cols, as[*float32](gain), as[*float32](dst), dstRow, as[*float32](x), xRow)
+	default:
+		scaleRowsGo(rows, cols, gain, dst, dstRow, x, xRow)
+	}
+}
+
+//go:noescape
+func scaleRowsAVX512F64(rows, cols int, gain, dst *float64, dstRow int, x *float64, xRow int)
+
+//go:noescape
+func scaleRowsAVX512F32(rows, cols int, gain, dst *float32, dstRow int, x *float32, xRow int)
+
+//go:noescape
+func scaleRowsAVX2F64(rows, cols int, gain, dst *float64, dstRow int, x *float64, xRow int)
+
+//go:noescape
+func scaleRowsAVX2F32(rows, cols int, gain, dst *float32, dstRow int, x *float32, xRow int)

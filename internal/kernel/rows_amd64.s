@@ -487,3 +487,217 @@ skip5:
 done2:
 	VZEROUPPER
 	RET
+
+// func scaleRowsAVX512F64(rows int, cols int, gain *float64, dst *float64, dstRow int, x *float64, xRow int)
+// Requires: AVX, AVX512F, BMI2
+TEXT ·scaleRowsAVX512F64(SB), NOSPLIT, $0-56
+	MOVQ gain+16(FP), AX
+	MOVQ dst+24(FP), CX
+	MOVQ dstRow+32(FP), DX
+	SHLQ $0x03, DX
+	MOVQ x+40(FP), BX
+	MOVQ xRow+48(FP), SI
+	SHLQ $0x03, SI
+	MOVQ cols+8(FP), DI
+	MOVQ rows+0(FP), R8
+	CMPQ R8, $+1
+	JL   done2
+
+loop1:
+	VBROADCASTSD (AX), Z0
+	MOVQ         DI, R9
+	XORQ         R10, R10
+	CMPQ         R9, $+8
+	JL           done4
+
+loop3:
+	VMOVUPS (BX)(R10*1), Z1
+	VMULPD  Z0, Z1, Z1
+	VMOVUPS Z1, (CX)(R10*1)
+	ADDQ    $+64, R10
+	SUBQ    $+8, R9
+	CMPQ    R9, $+8
+	JGE     loop3
+
+done4:
+	TESTQ     R9, R9
+	JLE       skip5
+	MOVQ      $-1, R11
+	BZHIQ     R9, R11, R11
+	KMOVW     R11, K1
+	VMOVUPD.Z (BX)(R10*1), K1, Z1
+	VMULPD    Z0, Z1, Z1
+	VMOVUPD   Z1, K1, (CX)(R10*1)
+
+skip5:
+	ADDQ $+8, AX
+	ADDQ DX, CX
+	ADDQ SI, BX
+	SUBQ $+1, R8
+	CMPQ R8, $+1
+	JGE  loop1
+
+done2:
+	VZEROUPPER
+	RET
+
+// func scaleRowsAVX512F32(rows int, cols int, gain *float32, dst *float32, dstRow int, x *float32, xRow int)
+// Requires: AVX, AVX512F, BMI2
+TEXT ·scaleRowsAVX512F32(SB), NOSPLIT, $0-56
+	MOVQ gain+16(FP), AX
+	MOVQ dst+24(FP), CX
+	MOVQ dstRow+32(FP), DX
+	SHLQ $0x02, DX
+	MOVQ x+40(FP), BX
+	MOVQ xRow+48(FP), SI
+	SHLQ $0x02, SI
+	MOVQ cols+8(FP), DI
+	MOVQ rows+0(FP), R8
+	CMPQ R8, $+1
+	JL   done2
+
+loop1:
+	VBROADCASTSS (AX), Z0
+	MOVQ         DI, R9
+	XORQ         R10, R10
+	CMPQ         R9, $+16
+	JL           done4
+
+loop3:
+	VMOVUPS (BX)(R10*1), Z1
+	VMULPS  Z0, Z1, Z1
+	VMOVUPS Z1, (CX)(R10*1)
+	ADDQ    $+64, R10
+	SUBQ    $+16, R9
+	CMPQ    R9, $+16
+	JGE     loop3
+
+done4:
+	TESTQ     R9, R9
+	JLE       skip5
+	MOVQ      $-1, R11
+	BZHIQ     R9, R11, R11
+	KMOVW     R11, K1
+	VMOVUPS.Z (BX)(R10*1), K1, Z1
+	VMULPS    Z0, Z1, Z1
+	VMOVUPS   Z1, K1, (CX)(R10*1)
+
+skip5:
+	ADDQ $+4, AX
+	ADDQ DX, CX
+	ADDQ SI, BX
+	SUBQ $+1, R8
+	CMPQ R8, $+1
+	JGE  loop1
+
+done2:
+	VZEROUPPER
+	RET
+
+// func scaleRowsAVX2F64(rows int, cols int, gain *float64, dst *float64, dstRow int, x *float64, xRow int)
+// Requires: AVX
+TEXT ·scaleRowsAVX2F64(SB), NOSPLIT, $0-56
+	MOVQ gain+16(FP), AX
+	MOVQ dst+24(FP), CX
+	MOVQ dstRow+32(FP), DX
+	SHLQ $0x03, DX
+	MOVQ x+40(FP), BX
+	MOVQ xRow+48(FP), SI
+	SHLQ $0x03, SI
+	MOVQ cols+8(FP), DI
+	MOVQ rows+0(FP), R8
+	CMPQ R8, $+1
+	JL   done2
+
+loop1:
+	VBROADCASTSD (AX), Y0
+	MOVQ         DI, R9
+	XORQ         R10, R10
+	CMPQ         R9, $+4
+	JL           done4
+
+loop3:
+	VMOVUPS (BX)(R10*1), Y1
+	VMULPD  Y0, Y1, Y1
+	VMOVUPS Y1, (CX)(R10*1)
+	ADDQ    $+32, R10
+	SUBQ    $+4, R9
+	CMPQ    R9, $+4
+	JGE     loop3
+
+done4:
+	TESTQ      R9, R9
+	JLE        skip5
+	MOVQ       R9, R11
+	LEAQ       laneMasks<>+0(SB), R9
+	NEGQ       R11
+	VMOVUPS    32(R9)(R11*8), Y1
+	VMASKMOVPD (BX)(R10*1), Y1, Y2
+	VMULPD     Y0, Y2, Y2
+	VMASKMOVPD Y2, Y1, (CX)(R10*1)
+
+skip5:
+	ADDQ $+8, AX
+	ADDQ DX, CX
+	ADDQ SI, BX
+	SUBQ $+1, R8
+	CMPQ R8, $+1
+	JGE  loop1
+
+done2:
+	VZEROUPPER
+	RET
+
+// func scaleRowsAVX2F32(rows int, cols int, gain *float32, dst *float32, dstRow int, x *float32, xRow int)
+// Requires: AVX
+TEXT ·scaleRowsAVX2F32(SB), NOSPLIT, $0-56
+	MOVQ gain+16(FP), AX
+	MOVQ dst+24(FP), CX
+	MOVQ dstRow+32(FP), DX
+	SHLQ $0x02, DX
+	MOVQ x+40(FP), BX
+	MOVQ xRow+48(FP), SI
+	SHLQ $0x02, SI
+	MOVQ cols+8(FP), DI
+	MOVQ rows+0(FP), R8
+	CMPQ R8, $+1
+	JL   done2
+
+loop1:
+	VBROADCASTSS (AX), Y0
+	MOVQ         DI, R9
+	XORQ         R10, R10
+	CMPQ         R9, $+8
+	JL           done4
+
+loop3:
+	VMOVUPS (BX)(R10*1), Y1
+	VMULPS  Y0, Y1, Y1
+	VMOVUPS Y1, (CX)(R10*1)
+	ADDQ    $+32, R10
+	SUBQ    $+8, R9
+	CMPQ    R9, $+8
+	JGE     loop3
+
+done4:
+	TESTQ      R9, R9
+	JLE        skip5
+	MOVQ       R9, R11
+	LEAQ       laneMasks<>+0(SB), R9
+	NEGQ       R11
+	VMOVUPS    32(R9)(R11*4), Y1
+	VMASKMOVPS (BX)(R10*1), Y1, Y2
+	VMULPS     Y0, Y2, Y2
+	VMASKMOVPS Y2, Y1, (CX)(R10*1)
+
+skip5:
+	ADDQ $+4, AX
+	ADDQ DX, CX
+	ADDQ SI, BX
+	SUBQ $+1, R8
+	CMPQ R8, $+1
+	JGE  loop1
+
+done2:
+	VZEROUPPER
+	RET

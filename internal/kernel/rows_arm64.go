@@ -37,3 +37,20 @@ func scatterRowsNEONF64(rows, cols int, index, ahead *int32, listed *float64, li
 
 //go:noescape
 func scatterRowsNEONF32(rows, cols int, index, ahead *int32, listed *float32, listedRow int, plain *float32, plainRow int)
+
+func scaleRows[T Float](rows, cols int, gain, dst *T, dstRow int, x *T, xRow int) {
+	switch {
+	case active == neon && !single[T]():
+		scaleRowsNEONF64(rows, cols, as[*float64](gain), as[*float64](dst), dstRow, as[*float64](x), xRow)
+	case active == neon && single[T]():
+		scaleRowsNEONF32(rows, cols, as[*float32](gain), as[*float32](dst), dstRow, as[*float32](x), xRow)
+	default:
+		scaleRowsGo(rows, cols, gain, dst, dstRow, x, xRow)
+	}
+}
+
+//go:noescape
+func scaleRowsNEONF64(rows, cols int, gain, dst *float64, dstRow int, x *float64, xRow int)
+
+//go:noescape
+func scaleRowsNEONF32(rows, cols int, gain, dst *float32, dstRow int, x *float32, xRow int)

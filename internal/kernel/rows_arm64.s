@@ -379,3 +379,179 @@ skip5:
 
 done2:
 	RET
+
+// func scaleRowsNEONF64(rows int, cols int, gain *float64, dst *float64, dstRow int, x *float64, xRow int)
+TEXT ·scaleRowsNEONF64(SB), NOSPLIT, $0-56
+	MOVD gain+16(FP), R0
+	MOVD dst+24(FP), R1
+	MOVD dstRow+32(FP), R2
+	LSL $3, R2, R2
+	MOVD x+40(FP), R3
+	MOVD xRow+48(FP), R6
+	LSL $3, R6, R6
+	MOVD cols+8(FP), R7
+	MOVD rows+0(FP), R8
+	CMP $1, R8
+	BLT done2
+
+loop1:
+	VLD1R (R0), [V0.D2]
+	MOVD R7, R9
+	EOR R10, R10, R10
+	CMP $2, R9
+	BLT done4
+
+loop3:
+	ADD R10<<0, R3, R16
+	FMOVQ 0(R16), F1
+	WORD $0x6e60dc21 // FMUL V0.D2, V1.D2, V1.D2
+	ADD R10<<0, R1, R16
+	FMOVQ F1, 0(R16)
+	ADDS $16, R10, R10
+	SUBS $2, R9, R9
+	CMP $2, R9
+	BGE loop3
+
+done4:
+	TST R9, R9
+	BLE skip5
+	MOVD R9, R11
+	MOVD $laneMasks<>+0(SB), R16
+	MOVD R16, R9
+	NEGS R11, R11
+	ADD R11<<3, R9, R16
+	FMOVQ 32(R16), F1
+	ADD R10<<0, R3, R16
+	MOVD $0(R16), R17
+	VMOV V1.D[1], R19
+	CBZ R19, lanes1
+	FMOVQ (R17), F30
+	B lanes2
+
+lanes1:
+	VEOR V30.B16, V30.B16, V30.B16
+	VMOV V1.D[0], R19
+	CBZ R19, lanes2
+	VLD1.P 8(R17), V30.D[0]
+
+lanes2:
+	VMOV V30.B16, V2.B16
+	WORD $0x6e60dc42 // FMUL V0.D2, V2.D2, V2.D2
+	ADD R10<<0, R1, R16
+	MOVD $0(R16), R17
+	VMOV V1.D[1], R19
+	CBZ R19, lanes3
+	FMOVQ F2, (R17)
+	B lanes4
+
+lanes3:
+	VMOV V1.D[0], R19
+	CBZ R19, lanes4
+	VST1.P V2.D[0], 8(R17)
+
+lanes4:
+
+skip5:
+	ADDS $8, R0, R0
+	ADDS R2, R1, R1
+	ADDS R6, R3, R3
+	SUBS $1, R8, R8
+	CMP $1, R8
+	BGE loop1
+
+done2:
+	RET
+
+// func scaleRowsNEONF32(rows int, cols int, gain *float32, dst *float32, dstRow int, x *float32, xRow int)
+TEXT ·scaleRowsNEONF32(SB), NOSPLIT, $0-56
+	MOVD gain+16(FP), R0
+	MOVD dst+24(FP), R1
+	MOVD dstRow+32(FP), R2
+	LSL $2, R2, R2
+	MOVD x+40(FP), R3
+	MOVD xRow+48(FP), R6
+	LSL $2, R6, R6
+	MOVD cols+8(FP), R7
+	MOVD rows+0(FP), R8
+	CMP $1, R8
+	BLT done2
+
+loop1:
+	VLD1R (R0), [V0.S4]
+	MOVD R7, R9
+	EOR R10, R10, R10
+	CMP $4, R9
+	BLT done4
+
+loop3:
+	ADD R10<<0, R3, R16
+	FMOVQ 0(R16), F1
+	WORD $0x6e20dc21 // FMUL V0.S4, V1.S4, V1.S4
+	ADD R10<<0, R1, R16
+	FMOVQ F1, 0(R16)
+	ADDS $16, R10, R10
+	SUBS $4, R9, R9
+	CMP $4, R9
+	BGE loop3
+
+done4:
+	TST R9, R9
+	BLE skip5
+	MOVD R9, R11
+	MOVD $laneMasks<>+0(SB), R16
+	MOVD R16, R9
+	NEGS R11, R11
+	ADD R11<<2, R9, R16
+	FMOVQ 32(R16), F1
+	ADD R10<<0, R3, R16
+	MOVD $0(R16), R17
+	VMOV V1.S[3], R19
+	CBZ R19, lanes1
+	FMOVQ (R17), F30
+	B lanes2
+
+lanes1:
+	VEOR V30.B16, V30.B16, V30.B16
+	VMOV V1.S[0], R19
+	CBZ R19, lanes2
+	VLD1.P 4(R17), V30.S[0]
+	VMOV V1.S[1], R19
+	CBZ R19, lanes2
+	VLD1.P 4(R17), V30.S[1]
+	VMOV V1.S[2], R19
+	CBZ R19, lanes2
+	VLD1.P 4(R17), V30.S[2]
+
+lanes2:
+	VMOV V30.B16, V2.B16
+	WORD $0x6e20dc42 // FMUL V0.S4, V2.S4, V2.S4
+	ADD R10<<0, R1, R16
+	MOVD $0(R16), R17
+	VMOV V1.S[3], R19
+	CBZ R19, lanes3
+	FMOVQ F2, (R17)
+	B lanes4
+
+lanes3:
+	VMOV V1.S[0], R19
+	CBZ R19, lanes4
+	VST1.P V2.S[0], 4(R17)
+	VMOV V1.S[1], R19
+	CBZ R19, lanes4
+	VST1.P V2.S[1], 4(R17)
+	VMOV V1.S[2], R19
+	CBZ R19, lanes4
+	VST1.P V2.S[2], 4(R17)
+
+lanes4:
+
+skip5:
+	ADDS $4, R0, R0
+	ADDS R2, R1, R1
+	ADDS R6, R3, R3
+	SUBS $1, R8, R8
+	CMP $1, R8
+	BGE loop1
+
+done2:
+	RET

@@ -17,3 +17,10 @@ func scatterRows[T Float](rows, cols int, index, ahead *int32, listed *T, listed
 		scatterRowsGo(rows, cols, index, ahead, listed, listedRow, plain, plainRow)
 	}
 }
+
+func scaleRows[T Float](rows, cols int, gain, dst *T, dstRow int, x *T, xRow int) {
+	switch {
+	default:
+		scaleRowsGo(rows, cols, gain, dst, dstRow, x, xRow)
+	}
+}

@@ -46,3 +46,28 @@ func checkRowMoves[T kernel.Float](t *testing.T, rows, cols int) {
 		}
 	}
 }
+
+func TestRowsScaleByTheirGains(t *testing.T) {
+	kerneltest.EachSet(t, func(t *testing.T) {
+		for cols := 1; cols < 40; cols++ {
+			checkRowScaling[float64](t, 41-cols, cols)
+			checkRowScaling[float32](t, 41-cols, cols)
+		}
+	})
+}
+
+func checkRowScaling[T kernel.Float](t *testing.T, rows, cols int) {
+	block := func(seed uint64, row int) kernel.Strided[T] {
+		return kernel.Strided[T]{Data: kerneltest.Random[T](t, seed, (rows-1)*row+cols), Row: row, Col: 1}
+	}
+	gains, dst, x := kerneltest.Random[T](t, 1, rows), block(2, cols+cols%2), block(3, cols+cols%3)
+	want := slices.Clone(dst.Data)
+	for i, gain := range gains {
+		for j := range cols {
+			want[i*dst.Row+j] = gain * x.Data[i*x.Row+j]
+		}
+	}
+	if kernel.ScaleRows(gains, cols, dst, x); !slices.Equal(dst.Data, want) {
+		t.Fatalf("%d rows of %d columns are scaled wrongly", rows, cols)
+	}
+}

@@ -11,7 +11,8 @@ const SliceHeight = 8
 // SparseRows is a run of rows of a sparse matrix, in slices of Height rows of
 // one length. Slice s holds entry k of its row r at Ptr[s] + k·Height + r.
 // A Height of 1 is CSR. With SliceHeight, Diag holds the rows' diagonal entries,
-// and may be empty in a product without a Shift.
+// and may be empty in a product without a Shift. If such slices are Summed,
+// Val too has one value a row, which all the row's other entries share.
 //
 // The indices are trusted: Ptr ascends in steps of Height within Col and Val,
 // and Col stays below Cols.
@@ -19,6 +20,7 @@ type SparseRows[T Float] struct {
 	Height, Cols int
 	Ptr, Col     []int32
 	Val, Diag    []T
+	Summed       bool
 }
 
 // A Block is a row-major matrix that starts at Data[0].
@@ -55,7 +57,8 @@ func (a *SparseRows[T]) Multiply(p *SparseProduct[T]) {
 	}
 	if a.Cols > 0 && !x.holds(a.Cols, p.Width) || !dst.holds(rows, p.Width) ||
 		!own.holdsOrEmpty(rows, p.Width) || !first.holdsOrEmpty(rows, p.Width) || !second.holdsOrEmpty(rows, p.Width) ||
-		a.Height != 1 && (a.Height != SliceHeight || own.Data != nil && len(a.Diag) < rows) {
+		a.Height != 1 && (a.Height != SliceHeight || own.Data != nil && len(a.Diag) < rows) ||
+		a.Summed && (a.Height == 1 || len(a.Val) < rows) {
 		panic("kernel: a sparse product reaches outside its slices")
 	}
 	ptr, col, val, diag := &a.Ptr[0], unsafe.SliceData(a.Col), unsafe.SliceData(a.Val), unsafe.SliceData(a.Diag)
@@ -66,9 +69,15 @@ func (a *SparseRows[T]) Multiply(p *SparseProduct[T]) {
 		case a.Height == 1:
 			rowProduct(slices, width*size, ptr, col, val, diag, x.at(j), own.at(j), dst.at(j), first.at(j), second.at(j),
 				x.Stride*size, dst.Stride*size, first.Stride*size, second.Stride*size, p.Product, p.Shift, p.Gain[0], p.Gain[1])
+		case column && p.Width == 1 && a.Summed:
+			columnSum(slices, size, ptr, col, val, diag, x.at(0), own.at(0), dst.at(0), first.at(0), second.at(0),
+				size, size, size, size, p.Product, p.Shift, p.Gain[0], p.Gain[1])
 		case column && p.Width == 1:
 			columnProduct(slices, size, ptr, col, val, diag, x.at(0), own.at(0), dst.at(0), first.at(0), second.at(0),
 				size, size, size, size, p.Product, p.Shift, p.Gain[0], p.Gain[1])
+		case a.Summed:
+			sliceSum(slices, width*size, ptr, col, val, diag, x.at(j), own.at(j), dst.at(j), first.at(j), second.at(j),
+				x.Stride*size, dst.Stride*size, first.Stride*size, second.Stride*size, p.Product, p.Shift, p.Gain[0], p.Gain[1])
 		default:
 			sliceProduct(slices, width*size, ptr, col, val, diag, x.at(j), own.at(j), dst.at(j), first.at(j), second.at(j),
 				x.Stride*size, dst.Stride*size, first.Stride*size, second.Stride*size, p.Product, p.Shift, p.Gain[0], p.Gain[1])

@@ -38,6 +38,23 @@ func sliceProductNEONF64(slices, width int, ptr, col *int32, val, diag, x, own, 
 //go:noescape
 func sliceProductNEONF32(slices, width int, ptr, col *int32, val, diag, x, own, dst, first, second *float32, xStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain float32)
 
+func sliceSum[T Float](slices, width int, ptr, col *int32, val, diag, x, own, dst, first, second *T, xStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain T) {
+	switch {
+	case active == neon && !single[T]():
+		sliceSumNEONF64(slices, width, ptr, col, as[*float64](val), as[*float64](diag), as[*float64](x), as[*float64](own), as[*float64](dst), as[*float64](first), as[*float64](second), xStride, dstStride, firstStride, secondStride, as[float64](product), as[float64](shift), as[float64](firstGain), as[float64](secondGain))
+	case active == neon && single[T]():
+		sliceSumNEONF32(slices, width, ptr, col, as[*float32](val), as[*float32](diag), as[*float32](x), as[*float32](own), as[*float32](dst), as[*float32](first), as[*float32](second), xStride, dstStride, firstStride, secondStride, as[float32](product), as[float32](shift), as[float32](firstGain), as[float32](secondGain))
+	default:
+		sliceSumGo(slices, width, ptr, col, val, diag, x, own, dst, first, second, xStride, dstStride, firstStride, secondStride, product, shift, firstGain, secondGain)
+	}
+}
+
+//go:noescape
+func sliceSumNEONF64(slices, width int, ptr, col *int32, val, diag, x, own, dst, first, second *float64, xStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain float64)
+
+//go:noescape
+func sliceSumNEONF32(slices, width int, ptr, col *int32, val, diag, x, own, dst, first, second *float32, xStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain float32)
+
 func columnProduct[T Float](slices, width int, ptr, col *int32, val, diag, x, own, dst, first, second *T, xStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain T) {
 	switch {
 	case active == neon && !single[T]():
@@ -54,3 +71,20 @@ func columnProductNEONF64(slices, width int, ptr, col *int32, val, diag, x, own,
 
 //go:noescape
 func columnProductNEONF32(slices, width int, ptr, col *int32, val, diag, x, own, dst, first, second *float32, xStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain float32)
+
+func columnSum[T Float](slices, width int, ptr, col *int32, val, diag, x, own, dst, first, second *T, xStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain T) {
+	switch {
+	case active == neon && !single[T]():
+		columnSumNEONF64(slices, width, ptr, col, as[*float64](val), as[*float64](diag), as[*float64](x), as[*float64](own), as[*float64](dst), as[*float64](first), as[*float64](second), xStride, dstStride, firstStride, secondStride, as[float64](product), as[float64](shift), as[float64](firstGain), as[float64](secondGain))
+	case active == neon && single[T]():
+		columnSumNEONF32(slices, width, ptr, col, as[*float32](val), as[*float32](diag), as[*float32](x), as[*float32](own), as[*float32](dst), as[*float32](first), as[*float32](second), xStride, dstStride, firstStride, secondStride, as[float32](product), as[float32](shift), as[float32](firstGain), as[float32](secondGain))
+	default:
+		columnSumGo(slices, width, ptr, col, val, diag, x, own, dst, first, second, xStride, dstStride, firstStride, secondStride, product, shift, firstGain, secondGain)
+	}
+}
+
+//go:noescape
+func columnSumNEONF64(slices, width int, ptr, col *int32, val, diag, x, own, dst, first, second *float64, xStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain float64)
+
+//go:noescape
+func columnSumNEONF32(slices, width int, ptr, col *int32, val, diag, x, own, dst, first, second *float32, xStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain float32)

@@ -4,28 +4,48 @@ import "unsafe"
 
 func rowProductGo[T Float](slices, width int, ptr, col *int32, val, diag, x, own, dst, first, second *T,
 	xStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain T) {
-	sparseProductGo(1, slices, width, ptr, col, val, diag, x, own, dst, first, second,
+	sparseProductGo(1, false, slices, width, ptr, col, val, diag, x, own, dst, first, second,
 		xStride, dstStride, firstStride, secondStride, product, shift, firstGain, secondGain)
 }
 
 func sliceProductGo[T Float](slices, width int, ptr, col *int32, val, diag, x, own, dst, first, second *T,
 	xStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain T) {
-	sparseProductGo(SliceHeight, slices, width, ptr, col, val, diag, x, own, dst, first, second,
+	sparseProductGo(SliceHeight, false, slices, width, ptr, col, val, diag, x, own, dst, first, second,
 		xStride, dstStride, firstStride, secondStride, product, shift, firstGain, secondGain)
 }
 
 func columnProductGo[T Float](slices, width int, ptr, col *int32, val, diag, x, own, dst, first, second *T,
 	xStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain T) {
-	sparseProductGo(SliceHeight, slices, width, ptr, col, val, diag, x, own, dst, first, second,
+	sparseProductGo(SliceHeight, false, slices, width, ptr, col, val, diag, x, own, dst, first, second,
+		xStride, dstStride, firstStride, secondStride, product, shift, firstGain, secondGain)
+}
+
+func sliceSumGo[T Float](slices, width int, ptr, col *int32, val, diag, x, own, dst, first, second *T,
+	xStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain T) {
+	sparseProductGo(SliceHeight, true, slices, width, ptr, col, val, diag, x, own, dst, first, second,
+		xStride, dstStride, firstStride, secondStride, product, shift, firstGain, secondGain)
+}
+
+func columnSumGo[T Float](slices, width int, ptr, col *int32, val, diag, x, own, dst, first, second *T,
+	xStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain T) {
+	sparseProductGo(SliceHeight, true, slices, width, ptr, col, val, diag, x, own, dst, first, second,
 		xStride, dstStride, firstStride, secondStride, product, shift, firstGain, secondGain)
 }
 
 // sparseProductGo takes each row four columns at a time, and then singly.
-func sparseProductGo[T Float](height, slices, width int, ptr, col *int32, val, diag, x, own, dst, first, second *T,
+func sparseProductGo[T Float](height int, summed bool, slices, width int, ptr, col *int32, val, diag, x, own, dst, first, second *T,
 	xStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain T) {
 	size, starts := int(unsafe.Sizeof(T(0))), unsafe.Slice(ptr, slices+1)
-	cols, vals := unsafe.Slice(col, starts[slices]), unsafe.Slice(val, starts[slices])
+	cols, one := unsafe.Slice(col, starts[slices]), T(1)
+	vals := entryValues[T]{val, size}
+	if summed {
+		vals = entryValues[T]{&one, 0}
+	}
 	for i := range slices * height {
+		gain := product
+		if summed {
+			gain *= *past(val, i*size)
+		}
 		lo, hi, ownGain := int(starts[i/height])+i%height, int(starts[i/height+1]), shift
 		if height > 1 && own != nil {
 			ownGain += product * *past(diag, i*size)
@@ -40,7 +60,7 @@ func sparseProductGo[T Float](height, slices, width int, ptr, col *int32, val, d
 				sums[0] = sumColumn(cols[:hi], vals, lo, height, x, j, xStride)
 			}
 			for _, sum := range sums[:count] {
-				if sum *= product; own != nil {
+				if sum *= gain; own != nil {
 					sum += ownGain * *past(own, i*xStride+j)
 				}
 				if first != nil {
@@ -56,16 +76,24 @@ func sparseProductGo[T Float](height, slices, width int, ptr, col *int32, val, d
 	}
 }
 
-func sumColumn[T Float](cols []int32, vals []T, p, step int, x *T, offset, stride int) (sum T) {
+// entryValues lie stride bytes apart.
+type entryValues[T Float] struct {
+	first  *T
+	stride int
+}
+
+func (v entryValues[T]) at(p int) T { return *past(v.first, p*v.stride) }
+
+func sumColumn[T Float](cols []int32, vals entryValues[T], p, step int, x *T, offset, stride int) (sum T) {
 	for ; p < len(cols); p += step {
-		sum += vals[p] * *past(x, int(cols[p])*stride+offset)
+		sum += vals.at(p) * *past(x, int(cols[p])*stride+offset)
 	}
 	return sum
 }
 
-func sumFourColumns[T Float](cols []int32, vals []T, p, step int, x *T, offset, stride int) (a, b, c, d T) {
+func sumFourColumns[T Float](cols []int32, vals entryValues[T], p, step int, x *T, offset, stride int) (a, b, c, d T) {
 	for ; p < len(cols); p += step {
-		v, row := vals[p], (*[4]T)(unsafe.Pointer(past(x, int(cols[p])*stride+offset)))
+		v, row := vals.at(p), (*[4]T)(unsafe.Pointer(past(x, int(cols[p])*stride+offset)))
 		a, b, c, d = a+v*row[0], b+v*row[1], c+v*row[2], d+v*row[3]
 	}
 	return a, b, c, d

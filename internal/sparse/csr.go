@@ -68,6 +68,9 @@ func (a *CSR[T]) Dense() dense.Matrix[T] {
 
 // Convert returns a in the precision To. The result shares a's indices.
 func Convert[To, T dense.Float](a *CSR[T]) *CSR[To] {
-	val := dense.Convert[To](dense.From(1, len(a.Val), a.Val)).Data
-	return &CSR[To]{Rows: a.Rows, Cols: a.Cols, Ptr: a.Ptr, Col: a.Col, Val: val}
+	return &CSR[To]{Rows: a.Rows, Cols: a.Cols, Ptr: a.Ptr, Col: a.Col, Val: convert[To](a.Val)}
+}
+
+func convert[To, T dense.Float](values []T) []To {
+	return dense.Convert[To](dense.From(1, len(values), values)).Data
 }

@@ -22,8 +22,9 @@ type Local[T dense.Float] struct {
 	N     int
 	Order []int32 // Order[i] is the original index of local row i.
 	layout
-	val  []T
-	diag []T // of the sliced rows; the others keep theirs in val
+	val    []T
+	diag   []T        // of the sliced rows; the others keep theirs in val
+	summed *summed[T] // if set, val is empty
 }
 
 // A layout is the part of a Local matrix that no precision changes.
@@ -153,21 +154,24 @@ func (l *Local[T]) fillRow(i int, a *CSR[T], place []int32) {
 	}
 }
 
-// ConvertLocal returns a in the precision To. The result shares a's indices.
+// ConvertLocal returns a, which is not from Summed, in the precision To. The result shares a's indices.
 func ConvertLocal[To, T dense.Float](a *Local[T]) *Local[To] {
-	convert := func(values []T) []To { return dense.Convert[To](dense.From(1, len(values), values)).Data }
-	return &Local[To]{N: a.N, Order: a.Order, layout: a.layout, val: convert(a.val), diag: convert(a.diag)}
+	return &Local[To]{N: a.N, Order: a.Order, layout: a.layout, val: convert[To](a.val), diag: convert[To](a.diag)}
 }
 
 // Entries is the number of stored values, padding and diagonal included.
-func (l *Local[T]) Entries() int { return len(l.val) + len(l.diag) }
+func (l *Local[T]) Entries() int { return len(l.col) + len(l.diag) }
 
 // LongestRow is the most terms that a row of a product sums.
 func (l *Local[T]) LongestRow() int { return l.longest }
 
 // Bytes is the size of the arrays.
 func (l *Local[T]) Bytes() int64 {
-	return 4*int64(len(l.Order)+len(l.ptr)+len(l.col)+2*len(l.bands.first)) + int64(l.Entries())*int64(dense.SizeOf[T]())
+	values := len(l.val) + len(l.diag)
+	if s := l.summed; s != nil {
+		values += len(s.value) + len(s.scale) + len(s.unscale) + len(s.rest.Val)
+	}
+	return 4*int64(len(l.Order)+len(l.ptr)+len(l.col)+2*len(l.bands.first)) + int64(values)*int64(dense.SizeOf[T]())
 }
 
 // ApplyRows carries out s on the local rows lo to hi, which are all that its
@@ -186,13 +190,20 @@ func (l *Local[T]) multiply(lo, hi, at int, s *Step[T]) {
 	rows := kernel.SparseRows[T]{Height: SliceHeight, Cols: l.N, Col: l.col, Val: l.val}
 	if lo < split {
 		rows.Ptr, rows.Diag = l.ptr[l.unit(lo):l.unit(split)+1], l.diag[lo:]
+		if l.summed != nil {
+			rows.Summed, rows.Cols, rows.Val = true, l.N+1, l.summed.value[lo:]
+		}
 		shift := s.Shift
 		if l.unitDiagonal && s.Product == -shift {
 			rows.Diag, shift = nil, 0 // They cancel, as in a Chebyshev step on a normalized Laplacian.
 		}
 		s.multiply(&rows, lo, at, shift)
 	}
-	if split < hi {
+	switch {
+	case split == hi:
+	case l.summed != nil:
+		l.summed.rest.multiply(split-l.sliced, hi-l.sliced, split, at+split-lo, s)
+	default:
 		rows.Height, rows.Ptr, rows.Diag = 1, l.ptr[l.unit(split):l.unit(hi)+1], nil
 		s.multiply(&rows, split, at+split-lo, s.Shift)
 	}

@@ -10,7 +10,7 @@ import (
 )
 
 // EachPanel cuts cols columns into panels and calls body for each, until ctx
-// ends. It books for body the given number of borrowed matrices, of N rows and
+// ends. It books for body the given number of borrowed matrices, each an Operand of
 // the panel's PaddedWidth.
 //
 // Threads take whole panels if there are enough, and else share each one's
@@ -71,7 +71,7 @@ func (l *Local[T]) panels(threads, cols, matrices int, room float64) (width, tog
 }
 
 func (l *Local[T]) panelBytes(cols, matrices int) float64 {
-	return 1.125 * float64(matrices) * float64(l.N) * float64(PaddedWidth[T](cols)*dense.SizeOf[T]()) // Borrow rounds up by an eighth.
+	return 1.125 * float64(matrices) * float64(l.OperandSize(PaddedWidth[T](cols))*dense.SizeOf[T]()) // Borrow rounds up by an eighth.
 }
 
 // PaddedWidth is the least number of columns, from cols up, at which no row

@@ -18,6 +18,10 @@ type Step[T dense.Float] struct {
 	Dst, X         dense.Matrix[T]
 	Product, Shift T
 	Add            [2]Addend[T]
+	// Then, if set, is called by Local.Apply for each run of rows that it has
+	// finished, while they are in the cache. It may touch only those rows, and
+	// must not write a matrix that is the X of a step.
+	Then func(lo, hi int)
 }
 
 // An Addend is a term of a Step. The zero value adds nothing, and a Stride of
@@ -36,7 +40,7 @@ func (a *CSR[T]) Apply(ctx context.Context, team par.Team, s Step[T]) error {
 	rowWork := (a.Entries()/max(a.Rows, 1) + 4) * max(s.X.Cols, 8)
 	team.For(a.Rows, taskWork/rowWork, func(_, lo, hi int) {
 		if ctx.Err() == nil {
-			a.multiply(lo, hi, lo, &s)
+			a.multiply(lo, hi, lo, lo, &s)
 		}
 	})
 	return context.Cause(ctx)
@@ -45,13 +49,13 @@ func (a *CSR[T]) Apply(ctx context.Context, team par.Team, s Step[T]) error {
 // ApplyRows carries out s on the rows lo to hi, which are all that its Dst and addends hold.
 func (a *CSR[T]) ApplyRows(lo, hi int, s Step[T]) {
 	s.check(hi-lo, a.Cols)
-	a.multiply(lo, hi, 0, &s)
+	a.multiply(lo, hi, lo, 0, &s)
 }
 
-// multiply computes the rows lo to hi into those of Dst from row at.
-func (a *CSR[T]) multiply(lo, hi, at int, s *Step[T]) {
+// multiply computes the rows lo to hi into those of Dst from row at. The first is row top of X.
+func (a *CSR[T]) multiply(lo, hi, top, at int, s *Step[T]) {
 	rows := kernel.SparseRows[T]{Height: 1, Cols: a.Cols, Ptr: a.Ptr[lo : hi+1], Col: a.Col, Val: a.Val}
-	s.multiply(&rows, lo, at, s.Shift)
+	s.multiply(&rows, top, at, s.Shift)
 }
 
 func (s *Step[T]) multiply(rows *kernel.SparseRows[T], top, at int, shift T) {

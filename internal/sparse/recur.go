@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/eigenserve/eigenserve/internal/dense"
+	"github.com/eigenserve/eigenserve/internal/memory"
 	"github.com/eigenserve/eigenserve/internal/par"
 )
 
@@ -34,32 +35,23 @@ func (l *Local[T]) Recur(ctx context.Context, team par.Team, dst, x dense.Matrix
 }
 
 func (l *Local[T]) recurPanel(ctx context.Context, team par.Team, dst, x dense.Matrix[T], r Recurrence) {
-	const batch = 240 // steps between reports
 	width := PaddedWidth[T](x.Cols)
-	input, y := dense.Borrow[T](l.N, width), [2]dense.Matrix[T]{dense.Borrow[T](l.N, width), dense.Borrow[T](l.N, width)}
+	borrow := func() dense.Matrix[T] { return l.Operand(memory.Borrow[T](l.OperandSize(width)), width) }
+	input, y := borrow(), [2]dense.Matrix[T]{borrow(), borrow()}
 	defer func() { input.Return(); y[0].Return(); y[1].Return() }()
 	if width > x.Cols {
 		clear(input.Data)
 	}
 	if r.Local {
-		copyRows(team, input.View(0, 0, l.N, x.Cols), x)
+		l.eachBlock(team, input.View(0, 0, l.N, x.Cols), x, l.Enter)
 	} else {
 		l.Gather(team, input.View(0, 0, l.N, x.Cols), x)
 	}
-	steps := make([]Step[T], 0, min(batch, len(r.Terms)))
-	for k := range r.Terms {
-		if steps = append(steps, termStep(r, k, input, y[k%2], y[(k+1)%2])); len(steps) < cap(steps) && k+1 < len(r.Terms) {
-			continue
-		}
-		if l.Apply(ctx, team, steps...) != nil {
-			return
-		}
-		if steps = steps[:0]; r.Stage != "" {
-			par.Report(ctx, r.Stage, float64(k+1)/float64(len(r.Terms)))
-		}
+	if l.Run(ctx, team, r.Stage, len(r.Terms), func(k int) Step[T] { return termStep(r, k, input, y[k%2], y[(k+1)%2]) }) != nil {
+		return
 	}
 	if last := y[len(r.Terms)%2].View(0, 0, l.N, x.Cols); r.Local {
-		copyRows(team, dst, last)
+		l.eachBlock(team, dst, last, l.Leave)
 	} else {
 		l.Scatter(team, dst, last)
 	}
@@ -82,10 +74,4 @@ func termStep[T dense.Float](r Recurrence, k int, input, current, other dense.Ma
 		s.Add[1] = Addend[T]{T(t.Input), input}
 	}
 	return s
-}
-
-func copyRows[T dense.Float](team par.Team, dst, x dense.Matrix[T]) {
-	team.For(x.Rows, taskWork/(x.Cols+3), func(_, lo, hi int) {
-		dst.View(lo, 0, hi-lo, x.Cols).CopyFrom(x.View(lo, 0, hi-lo, x.Cols))
-	})
 }

@@ -34,7 +34,7 @@ func (l *Local[T]) Apply(ctx context.Context, team par.Team, steps ...Step[T]) e
 	width := steps[0].X.Cols
 	work := l.workBefore(len(l.bands.first)) * max(width*dense.SizeOf[T]()/16, 1)
 	bandBytes := 3*bandRows*width*dense.SizeOf[T]() + int(l.Bytes())/len(l.bands.first)
-	parts := l.split(min(team.Size(), 1+work/(taskWork/8)))
+	parts := l.split(min(team.Size(), 1+work/(taskWork/2)))
 	tiles := l.tile(parts, min(len(steps), l.passDepth(bandBytes, len(parts))))
 	chunk := max(1, chunkBytes/bandBytes)
 	for len(steps) > 0 && ctx.Err() == nil {
@@ -46,6 +46,25 @@ func (l *Local[T]) Apply(ctx context.Context, team par.Team, steps ...Step[T]) e
 		steps = steps[len(pass):]
 	}
 	return context.Cause(ctx)
+}
+
+// Run applies step(0) to step(count−1), and reports its progress under stage, if that is set.
+func (l *Local[T]) Run(ctx context.Context, team par.Team, stage string, count int, step func(k int) Step[T]) error {
+	const batch = 240 // steps between reports
+	steps := make([]Step[T], min(batch, count))
+	for first := 0; first < count; first += batch {
+		steps = steps[:min(batch, count-first)]
+		for k := range steps {
+			steps[k] = step(first + k)
+		}
+		if err := l.Apply(ctx, team, steps...); err != nil {
+			return err
+		}
+		if stage != "" {
+			par.Report(ctx, stage, float64(first+len(steps))/float64(count))
+		}
+	}
+	return nil
 }
 
 // passDepth is the number of steps that one pass should take.
@@ -100,7 +119,10 @@ func (l *Local[T]) sweep(ctx context.Context, steps []Step[T], spans []span, chu
 				}
 			}
 			if lo < hi {
-				l.multiply(lo*bandRows, min(hi*bandRows, l.N), lo*bandRows, &steps[s])
+				top, end := lo*bandRows, min(hi*bandRows, l.N)
+				if l.multiply(top, end, top, &steps[s]); steps[s].Then != nil {
+					steps[s].Then(top, end)
+				}
 				next[s], busy = hi, true
 			}
 		}

@@ -109,7 +109,7 @@ func (p *planner) applyBank(ctx context.Context, x dense.Matrix[float64], bounds
 	if chosen.series == nil {
 		result.Signal, err = chosen.table.apply(ctx, p.team, x, p.set.dual)
 	} else {
-		result.Signal, err = chosen.series.applyBank(ctx, p.team, x, p.set.dual)
+		result.Signal, err = chosen.series.applyBank(ctx, p.team, p.src, x, p.set.dual)
 	}
 	return result, err
 }

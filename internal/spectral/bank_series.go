@@ -18,6 +18,7 @@ const bankBatch = 6
 // matrix in the operator's order, so that mixing them is a dense product.
 type bankPanel struct {
 	*series
+	matrix       *sparse.Local[float64]
 	team         par.Team
 	width        int
 	coefficients dense.Matrix[float64] // by band, then by degree
@@ -25,8 +26,12 @@ type bankPanel struct {
 }
 
 // applyBank returns the analysis of x, or the synthesis from it.
-func (s *series) applyBank(ctx context.Context, team par.Team, x dense.Matrix[float64], synthesis bool) (dense.Matrix[float64], error) {
+func (s *series) applyBank(ctx context.Context, team par.Team, src Source, x dense.Matrix[float64], synthesis bool) (dense.Matrix[float64], error) {
 	n, bands := x.Rows, len(s.c)
+	matrix, err := seriesMatrix[float64](ctx, src, s.op)
+	if err != nil {
+		return dense.Matrix[float64]{}, err
+	}
 	y, err := borrowResult[float64](ctx, n, resultColumns(x.Cols, bands, synthesis))
 	if err != nil {
 		return y, err
@@ -37,9 +42,9 @@ func (s *series) applyBank(ctx context.Context, team par.Team, x dense.Matrix[fl
 	}
 	defer release()
 	coefficients, terms := dense.From(bands, s.order()+1, slices.Concat(s.c...)), bankBatch+2
-	return y, s.op.Matrix.EachPanel(ctx, team, min(x.Cols, y.Cols), terms+bands, func(ctx context.Context, team par.Team, j, cols int) {
-		p := bankPanel{series: s, team: team, width: sparse.PaddedWidth[float64](cols), coefficients: coefficients}
-		scratch := dense.Borrow[float64](terms+bands, n*p.width)
+	return y, matrix.EachPanel(ctx, team, min(x.Cols, y.Cols), terms+bands, func(ctx context.Context, team par.Team, j, cols int) {
+		p := bankPanel{series: s, matrix: matrix, team: team, width: sparse.PaddedWidth[float64](cols), coefficients: coefficients}
+		scratch := dense.Borrow[float64](terms+bands, matrix.OperandSize(p.width))
 		defer scratch.Return()
 		p.terms, p.bands = scratch.View(0, 0, terms, scratch.Cols), scratch.View(terms, 0, bands, scratch.Cols)
 		if synthesis {
@@ -51,66 +56,92 @@ func (s *series) applyBank(ctx context.Context, team par.Team, x dense.Matrix[fl
 }
 
 func (p *bankPanel) term(slot int) dense.Matrix[float64] {
-	return dense.From(p.op.Matrix.N, p.width, p.terms.Row(slot))
+	return p.matrix.Operand(p.terms.Row(slot), p.width)
 }
 
-// analyze keeps Tₖ(M)·x in slot k mod bankBatch, and adds each batch to the bands.
+// rows returns the first count of the matrices in m, from row lo to hi.
+func (p *bankPanel) rows(m dense.Matrix[float64], count, lo, hi int) dense.Matrix[float64] {
+	return m.View(0, lo*p.width, count, (hi-lo)*p.width)
+}
+
+// batch returns the coefficients of the degrees that share a batch with k.
+func (p *bankPanel) batch(k int) dense.Matrix[float64] {
+	first := k - k%bankBatch
+	return p.coefficients.View(0, first, p.bands.Rows, min(bankBatch, p.coefficients.Cols-first))
+}
+
+// analyze keeps Tₖ(M)·x in slot k mod bankBatch, and adds each batch to the bands as its rows are finished.
 func (p *bankPanel) analyze(ctx context.Context, y, x dense.Matrix[float64]) {
 	term := func(k int) dense.Matrix[float64] { return p.term(k % bankBatch) }
-	clear(term(0).Data)
-	p.op.Matrix.Gather(p.team, term(0).View(0, 0, x.Rows, x.Cols), x)
-	for first := 0; first <= p.order(); first += bankBatch {
-		count := min(bankBatch, p.order()+1-first)
-		steps := make([]sparse.Step[float64], 0, count)
-		for k := max(first, 1); k < first+count; k++ {
-			steps = append(steps, ChebyshevStep(k, p.scale(), term))
-		}
-		if p.op.Matrix.Apply(ctx, p.team, steps...) != nil {
-			return
-		}
-		dense.Gemm(p.team, dense.Plain, dense.Plain, 1, p.coefficients.View(0, first, p.bands.Rows, count),
-			p.terms.View(0, 0, count, p.terms.Cols), float64(min(first, 1)), p.bands)
-		par.Report(ctx, filtering, float64(first+count)/float64(p.order()+1))
+	if x.Cols < p.width {
+		clear(term(0).Data)
 	}
-	p.exchange(y, false)
+	p.matrix.Gather(p.team, term(0).View(0, 0, x.Rows, x.Cols), x)
+	collect := func(k int) func(lo, hi int) {
+		c, kept := p.batch(k), float64(min(k/bankBatch, 1))
+		return func(lo, hi int) {
+			dense.Gemm(par.Serial, dense.Plain, dense.Plain, 1, c, p.rows(p.terms, c.Cols, lo, hi), kept, p.rows(p.bands, c.Rows, lo, hi))
+		}
+	}
+	if p.order() == 0 {
+		collect(0)(0, x.Rows)
+	}
+	err := p.matrix.Run(ctx, p.team, filtering, p.order(), func(before int) sparse.Step[float64] {
+		k := before + 1
+		s := ChebyshevStep(k, p.scale(), term)
+		if k == p.order() || (k+1)%bankBatch == 0 {
+			s.Then = collect(k)
+		}
+		return s
+	})
+	if err == nil {
+		p.exchange(y, false)
+	}
 }
 
-// synthesize is Clenshaw's recurrence, in which degree k takes in Σᵦ cᵦₖ·xᵦ.
+// synthesize is Clenshaw's recurrence, in which degree k takes in Σᵦ cᵦₖ·xᵦ from slot k mod bankBatch.
 func (p *bankPanel) synthesize(ctx context.Context, y, x dense.Matrix[float64]) {
-	current, other := p.term(bankBatch), p.term(bankBatch+1)
-	clear(current.Data)
-	clear(other.Data)
-	p.exchange(x, true)
-	for end := p.order() + 1; end > 0; end -= bankBatch {
-		first := max(end-bankBatch, 0)
-		dense.Gemm(p.team, dense.Transposed, dense.Plain, 1, p.coefficients.View(0, first, p.bands.Rows, end-first),
-			p.bands, 0, p.terms.View(0, 0, end-first, p.terms.Cols))
-		steps := make([]sparse.Step[float64], 0, end-first)
-		for k := end - 1; k >= first; k-- {
-			twice := float64(min(k+1, 2))
-			s := sparse.Step[float64]{Dst: other, X: current, Product: twice * p.scale(), Shift: -twice}
-			s.Add = [2]sparse.Addend[float64]{{Gain: -1, Matrix: other}, {Gain: 1, Matrix: p.term(k - first)}}
-			steps, current, other = append(steps, s), other, current
+	sums := [2]dense.Matrix[float64]{p.term(bankBatch), p.term(bankBatch + 1)}
+	mix := func(k int) func(lo, hi int) {
+		c := p.batch(k)
+		return func(lo, hi int) {
+			dense.Gemm(par.Serial, dense.Transposed, dense.Plain, 1, c, p.rows(p.bands, c.Rows, lo, hi), 0, p.rows(p.terms, c.Cols, lo, hi))
 		}
-		if p.op.Matrix.Apply(ctx, p.team, steps...) != nil {
-			return
-		}
-		par.Report(ctx, filtering, 1-float64(first)/float64(p.order()+1))
 	}
-	p.op.Matrix.Scatter(p.team, y, current.View(0, 0, y.Rows, y.Cols))
+	p.exchange(x, true)
+	first := mix(p.order())
+	p.team.ForHome(y.Rows, (1<<12)/p.width, func(_, lo, hi int) {
+		first(lo, hi)
+		clear(sums[0].View(lo, 0, hi-lo, p.width).Data)
+		clear(sums[1].View(lo, 0, hi-lo, p.width).Data)
+	})
+	err := p.matrix.Run(ctx, p.team, filtering, p.order()+1, func(done int) sparse.Step[float64] {
+		k := p.order() - done
+		twice := float64(min(k+1, 2))
+		s := sparse.Step[float64]{Dst: sums[k%2], X: sums[(k+1)%2], Product: twice * p.scale(), Shift: -twice}
+		s.Add = [2]sparse.Addend[float64]{{Gain: -1, Matrix: s.Dst}, {Gain: 1, Matrix: p.term(k % bankBatch)}}
+		if k > 0 && k%bankBatch == 0 {
+			s.Then = mix(k - 1)
+		}
+		return s
+	})
+	if err == nil {
+		p.matrix.Scatter(p.team, y, sums[0].View(0, 0, y.Rows, y.Cols))
+	}
 }
 
 // exchange copies coefficients, which are in node order with their bands side
 // by side, into bands or out of it. A block of rows is turned in the cache.
 func (p *bankPanel) exchange(coefficients dense.Matrix[float64], inward bool) {
 	bands := p.bands.Rows
-	p.team.For(coefficients.Rows, (1<<12)/(bands*p.width), func(_, lo, hi int) {
+	p.team.ForHome(coefficients.Rows, (1<<12)/(bands*p.width), func(_, lo, hi int) {
 		block := dense.Borrow[float64](hi-lo, bands*p.width)
 		defer block.Return()
-		rows, nodes := block.View(0, 0, hi-lo, coefficients.Cols), p.op.Matrix.Order[lo:]
-		mixed, apart := dense.From((hi-lo)*p.width, bands, block.Data), p.bands.View(0, lo*p.width, bands, (hi-lo)*p.width)
+		rows, nodes := block.View(0, 0, hi-lo, coefficients.Cols), p.matrix.Order[lo:]
+		mixed, apart := dense.From((hi-lo)*p.width, bands, block.Data), p.rows(p.bands, bands, lo, hi)
 		if !inward {
 			dense.Transpose(par.Serial, mixed, apart)
+			p.matrix.Leave(lo, block, block)
 			rows.ScatterTo(coefficients, nodes)
 			return
 		}
@@ -118,6 +149,7 @@ func (p *bankPanel) exchange(coefficients dense.Matrix[float64], inward bool) {
 			clear(block.Data)
 		}
 		rows.GatherFrom(coefficients, nodes)
+		p.matrix.Enter(lo, block, block)
 		dense.Transpose(par.Serial, apart, mixed)
 	})
 }

@@ -10,7 +10,6 @@ import (
 	"github.com/eigenserve/eigenserve/internal/graph"
 	"github.com/eigenserve/eigenserve/internal/memory"
 	"github.com/eigenserve/eigenserve/internal/par"
-	"github.com/eigenserve/eigenserve/internal/sparse"
 )
 
 // FilterOptions are the request's fields method and tolerance. Zero values are the defaults.
@@ -58,10 +57,10 @@ func Filter[T dense.Float](ctx context.Context, team par.Team, src Source, f api
 			return chosen.table.apply(ctx, team, x, false)
 		})
 	case s.single:
-		result.Signal, err = filterSingle(ctx, team, src, s, x)
+		result.Signal, err = applySeries(ctx, team, src, s, x)
 	default:
 		result.Signal, err = inDouble(ctx, team, x, func(x dense.Matrix[float64]) (dense.Matrix[float64], error) {
-			return applySeries(ctx, team, s.op.Matrix, s, x)
+			return applySeries(ctx, team, src, s, x)
 		})
 	}
 	return result, err
@@ -122,7 +121,11 @@ func borrowedBytes[T dense.Float](rows, cols int) float64 {
 
 const filtering = "filtering"
 
-func applySeries[T dense.Float](ctx context.Context, team par.Team, matrix *sparse.Local[T], s *series, x dense.Matrix[T]) (dense.Matrix[T], error) {
+func applySeries[T dense.Float](ctx context.Context, team par.Team, src Source, s *series, x dense.Matrix[T]) (dense.Matrix[T], error) {
+	matrix, err := seriesMatrix[T](ctx, src, s.op)
+	if err != nil {
+		return dense.Matrix[T]{}, err
+	}
 	y, err := borrowResult[T](ctx, x.Rows, x.Cols)
 	if err != nil {
 		return y, err
@@ -130,20 +133,6 @@ func applySeries[T dense.Float](ctx context.Context, team par.Team, matrix *spar
 	r := Clenshaw(s.c[0], s.scale(), -1)
 	r.Stage = filtering
 	return y, matrix.Recur(ctx, team, y, x, r)
-}
-
-// filterSingle applies s in the precision T, which is float32.
-func filterSingle[T dense.Float](ctx context.Context, team par.Team, src Source, s *series, x dense.Matrix[T]) (dense.Matrix[T], error) {
-	matrix, err := src.Derived(ctx, "operator in float32", func(ctx context.Context, _ par.Team) (Sized, error) {
-		if _, err := memory.Reserve(ctx, 4*float64(s.op.Matrix.Entries()), "the operator", "use a smaller graph"); err != nil {
-			return nil, err
-		}
-		return sparse.ConvertLocal[T](s.op.Matrix), nil
-	})
-	if err != nil {
-		return dense.Matrix[T]{}, err
-	}
-	return applySeries(ctx, team, matrix.(*sparse.Local[T]), s, x)
 }
 
 // inDouble runs apply, which keeps the shape and borrows its result, in float64.

@@ -2,9 +2,11 @@ package spectral
 
 import (
 	"context"
+	"fmt"
 	"math"
 	"slices"
 
+	"github.com/eigenserve/eigenserve/internal/dense"
 	"github.com/eigenserve/eigenserve/internal/graph"
 	"github.com/eigenserve/eigenserve/internal/memory"
 	"github.com/eigenserve/eigenserve/internal/par"
@@ -77,6 +79,33 @@ func NewOperator(ctx context.Context, team par.Team, g *graph.Graph, kind graph.
 
 // Bytes is the size of the operator.
 func (op *Operator) Bytes() int64 { return op.Matrix.Bytes() }
+
+// seriesMatrix returns op.Matrix in the precision T, and in the form in which polynomials run fastest.
+func seriesMatrix[T dense.Float](ctx context.Context, src Source, op *Operator) (*sparse.Local[T], error) {
+	g := src.Graph()
+	if same, ok := any(op.Matrix).(*sparse.Local[T]); ok && g.Weighted() {
+		return same, nil
+	}
+	matrix, err := src.Derived(ctx, fmt.Sprintf("operator in %T", T(0)), func(ctx context.Context, team par.Team) (Sized, error) {
+		if !g.Weighted() {
+			degrees, normalized := g.Degrees(), src.Kind() == graph.Normalized
+			return sparse.Summed[T](ctx, team, op.Matrix, func(i int) (value, scale float64) {
+				if normalized && degrees[i] > 0 {
+					return -1 / degrees[i], 1 / math.Sqrt(degrees[i])
+				}
+				return -1 / op.Scale, 1
+			})
+		}
+		if _, err := memory.Reserve(ctx, 4*float64(op.Matrix.Entries()), "the operator", "use a smaller graph"); err != nil {
+			return nil, err
+		}
+		return sparse.ConvertLocal[T](op.Matrix), nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return matrix.(*sparse.Local[T]), nil
+}
 
 // tightenUpper uses that λmax ≤ maxᵢ (|L|·v)ᵢ/vᵢ for every positive v (Collatz
 // and Wielandt), along a few steps of the power method.

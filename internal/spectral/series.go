@@ -7,6 +7,7 @@ import (
 
 	"github.com/eigenserve/eigenserve/internal/dense"
 	"github.com/eigenserve/eigenserve/internal/memory"
+	"github.com/eigenserve/eigenserve/internal/sparse"
 )
 
 // maxOrder is the highest degree of a Chebyshev series.
@@ -169,6 +170,7 @@ func (d *seriesDesign) truncate(bands []expansion, first, last int, single bool)
 		return best
 	}
 	stepError, bounds := d.op.stepError(d.end, single), make([]float64, last+1)
+	scaling := sparse.SummedRoundings * max(roundoff, outputError(single))
 	for b, band := range bands {
 		// Tails are summed from their small end, so that nothing cancels.
 		tails := make([]float64, last+1)
@@ -178,7 +180,7 @@ func (d *seriesDesign) truncate(bands []expansion, first, last int, single bool)
 		}
 		rounding := 0.0
 		for k, tail := range tails {
-			rounding += stepError * math.Abs(band.c[k]) * amplification(k)
+			rounding += math.Abs(band.c[k]) * (stepError*amplification(k) + scaling)
 			bounds[k] = max(bounds[k], relativeError(band.miss+tail+rounding*firstOrderMargin(stepError, k), d.peaks[b])+outputError(d.single))
 		}
 	}

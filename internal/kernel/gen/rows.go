@@ -7,6 +7,7 @@ func init() {
 	family("rows",
 		Kernel{Name: "gatherRows", Signature: signature, Emit: moveRows(func(s Step, listed, plain Register) { s.Store(s.Load(listed), plain) })},
 		Kernel{Name: "scatterRows", Signature: signature, Emit: moveRows(func(s Step, listed, plain Register) { s.Store(s.Load(plain), listed) })},
+		Kernel{Name: "scaleRows", Signature: "func(rows, cols int, gain, dst *T, dstRow int, x *T, xRow int)", Emit: scaleRows},
 	)
 }
 
@@ -32,4 +33,19 @@ func moveRows(move func(s Step, listed, plain Register)) func(*Asm) {
 			a.ADDQ(plainRow, plain)
 		})
 	}
+}
+
+func scaleRows(a *Asm) {
+	gains, dst, dstRow, x, xRow, cols := a.Int("gain"), a.Int("dst"), a.Stride("dstRow"), a.Int("x"), a.Stride("xRow"), a.Int("cols")
+	a.While(a.Int("rows"), 1, func() {
+		gain := a.Broadcast(At(gains, 0))
+		a.Sweep(cols, 1, func(s Step) {
+			v := s.Load(x)
+			a.Mul(gain, v, v)
+			s.Store(v, dst)
+		})
+		a.ADDQ(Const(a.Size), gains)
+		a.ADDQ(dstRow, dst)
+		a.ADDQ(xRow, x)
+	})
 }

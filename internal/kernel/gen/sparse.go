@@ -11,14 +11,17 @@ const sliceHeight = 8
 
 // sparseSignature takes a run of slices and one strip of columns. Widths and
 // strides are in bytes. own, first and second are left out where they are nil.
+// In the kernels named Sum, val has one value a row, which all its entries share.
 const sparseSignature = "func(slices, width int, ptr, col *int32, val, diag, x, own, dst, first, second *T, " +
 	"xStride, dstStride, firstStride, secondStride int, product, shift, firstGain, secondGain T)"
 
 func init() {
 	family("sparse",
-		Kernel{Name: "rowProduct", Signature: sparseSignature, Emit: func(a *Asm) { stripProduct(a, 1) }},
-		Kernel{Name: "sliceProduct", Signature: sparseSignature, Emit: func(a *Asm) { stripProduct(a, sliceHeight) }},
+		Kernel{Name: "rowProduct", Signature: sparseSignature, Emit: func(a *Asm) { stripProduct(newSparseWalk(a, 1, false)) }},
+		Kernel{Name: "sliceProduct", Signature: sparseSignature, Emit: func(a *Asm) { stripProduct(newSparseWalk(a, sliceHeight, false)) }},
+		Kernel{Name: "sliceSum", Signature: sparseSignature, Emit: func(a *Asm) { stripProduct(newSparseWalk(a, sliceHeight, true)) }},
 		Kernel{Name: "columnProduct", Signature: sparseSignature, Emit: columnProduct},
+		Kernel{Name: "columnSum", Signature: sparseSignature, Emit: columnSum},
 	)
 }
 
@@ -28,7 +31,8 @@ func init() {
 type sparseWalk struct {
 	*Asm
 	height                  int
-	bytes                   int // of a register in use
+	summed                  bool // whether val has one value a row
+	bytes                   int  // of a register in use
 	mask                    Mask
 	ptr, col, val, diag, x  Register
 	own, dst, first, second Register
@@ -40,9 +44,9 @@ type sparseWalk struct {
 // sums holds the vectors of each of several rows.
 type sparseSums [][]VecVirtual
 
-func newSparseWalk(a *Asm, height int) *sparseWalk {
+func newSparseWalk(a *Asm, height int, summed bool) *sparseWalk {
 	return &sparseWalk{
-		Asm: a, height: height, bytes: a.Bytes,
+		Asm: a, height: height, summed: summed, bytes: a.Bytes,
 		ptr: a.Int("ptr"), col: a.Int("col"), val: a.Int("val"), diag: a.Int("diag"), x: a.Int("x"),
 		own: a.Int("own"), dst: a.Int("dst"), first: a.Int("first"), second: a.Int("second"),
 		product: a.Scalar("product"), shift: a.Scalar("shift"),
@@ -52,8 +56,9 @@ func newSparseWalk(a *Asm, height int) *sparseWalk {
 
 // stripProduct has one body for each width that is a power of two from 16
 // bytes to four vectors, and a masked one for any other width below a vector.
-func stripProduct(a *Asm, height int) {
-	w, stride, done := newSparseWalk(a, height), a.Int("xStride"), a.NewLabel("done")
+func stripProduct(w *sparseWalk) {
+	a := w.Asm
+	stride, done := a.Int("xStride"), a.NewLabel("done")
 	for width := 4 * a.Bytes; width >= 16; width /= 2 {
 		a.CMPQ(a.Arg("width"), Const(width))
 		a.Unless(a.JNE, func() {
@@ -78,11 +83,16 @@ func (w *sparseWalk) strip(stride Register, vectors int) {
 			w.eachEntry(func(col, val Mem) {
 				indices, values := w.indices(col.Offset(4*top), rows), w.broadcasts(val.Offset(w.Size*top), rows)
 				for r, row := range sums {
-					offset, value := indices(r), values(r)
+					var value VecVirtual
+					offset := indices(r)
+					if !w.summed {
+						value = values(r)
+					}
 					w.IMULQ(stride, offset)
 					w.addRow(row, value, Mem{Base: w.x, Index: offset, Scale: 1})
 				}
 			})
+			w.scale(sums, w.broadcasts(At(w.val, top*w.Size), rows))
 			w.finish(sums, func() {
 				diagonal := w.broadcasts(At(w.diag, top*w.Size), rows)
 				w.addRows(sums, w.own, stride, func(r int) VecVirtual {
@@ -94,43 +104,6 @@ func (w *sparseWalk) strip(stride Register, vectors int) {
 			})
 		}
 	})
-}
-
-// columnProduct serves one contiguous column, with the rows of a slice in the
-// lanes. Broadcasts and blends outrun the gather instructions on most CPUs.
-func columnProduct(a *Asm) {
-	w := newSparseWalk(a, sliceHeight)
-	w.bytes = min(32, a.Bytes)
-	w.stride = func(string) Op { return Const(w.bytes) }
-	lanes := w.bytes / a.Size
-	w.eachSlice(func() {
-		sums := w.zeroSums(sliceHeight/lanes, 1)
-		w.eachEntry(func(col, val Mem) {
-			for v, sum := range sums {
-				a.FMA(val.Offset(v*w.bytes), w.gather(col.Offset(4*v*lanes), lanes), sum[0].AsY())
-			}
-		})
-		w.finish(sums, func() {
-			w.addRows(sums, w.own, Const(w.bytes), func(v int) VecVirtual {
-				diagonal := a.Vec()
-				a.VMOVUPS(At(w.diag, v*w.bytes), diagonal.AsY())
-				return w.ownGain(diagonal)
-			})
-		})
-	})
-}
-
-// gather returns the elements of x whose indices start at col. Blends exist
-// only for the first 16 registers, so it names its own.
-func (w *sparseWalk) gather(col Mem, lanes int) Register {
-	all, one, indices := Y14, Y15, w.indices(col, lanes)
-	broadcast, blend := pick(w, w.VBROADCASTSS, w.VBROADCASTSD), pick(w, w.VBLENDPS, w.VBLENDPD)
-	broadcast(Mem{Base: w.x, Index: indices(0), Scale: uint8(w.Size)}, all)
-	for lane := 1; lane < lanes; lane++ {
-		broadcast(Mem{Base: w.x, Index: indices(lane), Scale: uint8(w.Size)}, one)
-		blend(U8(1<<lane), one, all, all)
-	}
-	return all
 }
 
 // indices returns a function that yields, in turn, the count indices from col.
@@ -189,6 +162,9 @@ func (w *sparseWalk) eachSlice(body func()) {
 	body()
 	w.ADDQ(Const(4), w.ptr)
 	w.ADDQ(Const(w.height*w.Size), w.diag)
+	if w.summed {
+		w.ADDQ(Const(w.height*w.Size), w.val)
+	}
 	w.DECQ(w.Arg("slices"))
 	w.JNE(LabelRef(loop))
 }
@@ -214,9 +190,22 @@ func (w *sparseWalk) ownGain(diagonal VecVirtual) VecVirtual {
 	return diagonal
 }
 
-// finish scales the sums, adds the terms that are present and stores the rows.
+// scale multiplies the sums by product, and by the rows' values if they were left out.
+func (w *sparseWalk) scale(sums sparseSums, value func(row int) VecVirtual) {
+	for r, row := range sums {
+		gain := w.part(w.product)
+		if w.summed {
+			gain = w.part(value(r))
+			w.Mul(w.part(w.product), gain, gain)
+		}
+		for _, sum := range row {
+			w.Mul(gain, w.part(sum), w.part(sum))
+		}
+	}
+}
+
+// finish adds the terms that are present and stores the rows.
 func (w *sparseWalk) finish(sums sparseSums, addOwn func()) {
-	w.eachSum(sums, func(sum Register) { w.Mul(w.part(w.product), sum, sum) })
 	w.ifSet(w.own, addOwn)
 	for i, name := range []string{"first", "second"} {
 		addend := []Register{w.first, w.second}[i]
@@ -239,14 +228,6 @@ func (w *sparseWalk) ifSet(pointer Register, body func()) {
 	w.Unless(w.JEQ, body)
 }
 
-func (w *sparseWalk) eachSum(sums sparseSums, body func(sum Register)) {
-	for _, row := range sums {
-		for _, sum := range row {
-			body(w.part(sum))
-		}
-	}
-}
-
 // addRows adds to each row of sums its gain times a row of source, and moves source on.
 func (w *sparseWalk) addRows(sums sparseSums, source Register, stride Op, gain func(row int) VecVirtual) {
 	for r, row := range sums {
@@ -255,13 +236,18 @@ func (w *sparseWalk) addRows(sums sparseSums, source Register, stride Op, gain f
 	}
 }
 
+// addRow takes a nil gain for 1.
 func (w *sparseWalk) addRow(row []VecVirtual, gain VecVirtual, source Mem) {
 	for v, sum := range row {
 		var operand Op = source.Offset(v * w.bytes)
 		if w.mask != nil {
 			operand = w.Load(source, w.mask)
 		}
-		w.FMA(operand, w.part(gain), w.part(sum))
+		if gain == nil {
+			w.Add(operand, w.part(sum), w.part(sum))
+		} else {
+			w.FMA(operand, w.part(gain), w.part(sum))
+		}
 	}
 }
 
