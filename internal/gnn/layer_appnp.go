@@ -12,5 +12,5 @@ func appnpLayer[T dense.Float](b *binder[T]) layer[T] {
 	b.require("K", b.K != nil)
 	alpha, k := b.alpha(), b.count("K", or(b.K, 0), 0)
 	terms := slices.Repeat([]sparse.Term{{Product: 1 - alpha, Input: alpha}}, k)
-	return layerOf[T](polynomial{b.adjacency(), sparse.Recurrence{Start: 1, Terms: terms}})
+	return b.propagation(polynomial{b.adjacency(), sparse.Recurrence{Start: 1, Terms: terms}})
 }

@@ -22,5 +22,5 @@ func bernLayer[T dense.Float](b *binder[T]) layer[T] {
 	if b.Coefficients == nil {
 		kernel.Rectify(gains, 0) // BernNet saves temp as it is before this step.
 	}
-	return layerOf[T](polynomial{operator, spectral.Clenshaw(spectral.BernsteinToChebyshev(gains), 1, 0)})
+	return b.propagation(polynomial{operator, spectral.Clenshaw(spectral.BernsteinToChebyshev(gains), 1, 0)})
 }

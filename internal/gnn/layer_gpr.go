@@ -4,7 +4,7 @@ import "github.com/eigenserve/eigenserve/internal/dense"
 
 // gprLayer is the propagation of GPR-GNN: Σ γₖ·Ŝᵏ·X.
 func gprLayer[T dense.Float](b *binder[T]) layer[T] {
-	return layerOf[T](horner(b.adjacency(), b.gains()))
+	return b.propagation(horner(b.adjacency(), b.gains()))
 }
 
 // gains reads a polynomial's coefficients: the argument, or else the tensor

@@ -19,7 +19,8 @@ type network[T dense.Float] struct {
 	outline
 	layers    []boundLayer[T]
 	operators []operatorKey
-	steps     int // the sum of the arguments that repeat a product with the graph
+	steps     int  // the sum of the arguments that repeat a product with the graph
+	recurs    bool // a layer applies a polynomial of a degree above 1
 }
 
 // An outline is what a network's precision does not change, and its size.

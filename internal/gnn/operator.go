@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/eigenserve/eigenserve/internal/dense"
-	"github.com/eigenserve/eigenserve/internal/graph"
 	"github.com/eigenserve/eigenserve/internal/memory"
 	"github.com/eigenserve/eigenserve/internal/par"
 	"github.com/eigenserve/eigenserve/internal/sparse"
@@ -78,7 +77,7 @@ func (p *plan[T]) loadOperators(n *network[T]) error {
 	once := p.batch.graphs() > 1 && n.steps+len(n.layers) <= fewSteps
 	var last *ordering
 	for _, key := range n.operators {
-		s, err := p.loadOperator(key, once)
+		s, err := p.loadOperator(key, once, n.recurs && !p.src.Graph().Weighted())
 		if err != nil {
 			return err
 		}
@@ -90,11 +89,11 @@ func (p *plan[T]) loadOperators(n *network[T]) error {
 	return nil
 }
 
-func (p *plan[T]) loadOperator(key operatorKey, once bool) (*propagator[T], error) {
-	g := p.src.Graph()
+func (p *plan[T]) loadOperator(key operatorKey, once, summed bool) (*propagator[T], error) {
+	a := p.src.Graph().Adjacency()
 	switch {
 	case once:
-		matrix, f, _, err := newMatrix[T](p.ctx, p.team, g.Adjacency(), key, p.batch)
+		matrix, f, _, err := newMatrix[T](p.ctx, p.team, a, key, p.batch)
 		if err != nil {
 			return nil, err
 		}
@@ -102,11 +101,11 @@ func (p *plan[T]) loadOperator(key operatorKey, once bool) (*propagator[T], erro
 		local, err := sparse.Unordered(p.ctx, p.team, matrix)
 		return &propagator[T]{Local: local, recurrent: local}, err
 	case key.kind == plainLaplacian && key.lambdaMax == 0 && p.batch.graphs() > 1:
-		return newPropagator[T](p.ctx, p.team, g, key, p.batch) // It depends on more than the graph.
+		return newPropagator[T](p.ctx, p.team, a, key, p.batch, summed) // It depends on more than the graph.
 	}
-	name := fmt.Sprintf("gnn/%d/%g/%g/%s", key.kind, key.fill, key.lambdaMax, dtypeOf[T]())
+	name := fmt.Sprintf("gnn/%d/%g/%g/%s/%t", key.kind, key.fill, key.lambdaMax, dtypeOf[T](), summed)
 	cached, err := p.src.Derived(p.ctx, name, func(ctx context.Context, team par.Team) (spectral.Sized, error) {
-		return newPropagator[T](ctx, team, g, key, wholeGraph(g.N()))
+		return newPropagator[T](ctx, team, a, key, wholeGraph(a.Rows), summed)
 	})
 	if err != nil {
 		return nil, err
@@ -114,8 +113,8 @@ func (p *plan[T]) loadOperator(key operatorKey, once bool) (*propagator[T], erro
 	return cached.(*propagator[T]), nil
 }
 
-func newPropagator[T dense.Float](ctx context.Context, team par.Team, g *graph.Graph, key operatorKey, graphs *batch) (*propagator[T], error) {
-	a := g.Adjacency()
+// newPropagator adds the summed form if asked, which only an unweighted graph has.
+func newPropagator[T dense.Float](ctx context.Context, team par.Team, a *sparse.CSR[float64], key operatorKey, graphs *batch, summed bool) (*propagator[T], error) {
 	matrix, f, release, err := newMatrix[T](ctx, team, a, key, graphs)
 	if err != nil {
 		return nil, err
@@ -134,7 +133,7 @@ func newPropagator[T dense.Float](ctx context.Context, team par.Team, g *graph.G
 		order.place[node] = int32(row)
 	}
 	s := &propagator[T]{local, order, local}
-	if !g.Weighted() {
+	if summed {
 		s.recurrent, err = sparse.Summed[T](ctx, team, local, f.summed)
 	}
 	return s, err

@@ -92,13 +92,14 @@ func (p *plan[T]) convolve(x *value[T], w dense.Matrix[T], mix func(*value[T]) *
 
 // convolution returns the layer q(S)·x·Wᵀ + b, with W and b under the given keys.
 func (b *binder[T]) convolution(q polynomial, weightKey, biasKey string) layer[T] {
-	w, bias := b.weight(weightKey), b.bias(biasKey)
+	w, bias, mix := b.weight(weightKey), b.bias(biasKey), b.propagation(q)
 	return func(p *plan[T], x *value[T]) *value[T] {
-		return p.mapChannels(p.convolve(x, w, func(h *value[T]) *value[T] { return p.propagate(q, h) }), bias)
+		return p.mapChannels(p.convolve(x, w, func(h *value[T]) *value[T] { return mix(p, h) }), bias)
 	}
 }
 
-// layerOf returns the layer q(S)·x.
-func layerOf[T dense.Float](q polynomial) layer[T] {
+// propagation returns the layer q(S)·x.
+func (b *binder[T]) propagation(q polynomial) layer[T] {
+	b.network.recurs = b.network.recurs || len(q.Terms) > 1
 	return func(p *plan[T], x *value[T]) *value[T] { return p.propagate(q, x) }
 }
