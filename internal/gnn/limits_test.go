@@ -114,8 +114,8 @@ func TestModelsShareAGraphsOperator(t *testing.T) {
 	for _, kind := range []string{"gcn", "appnp", "cheb", "gcn", "cheb"} {
 		forward(t, compile(t, twoLayers(kind, 4, 8, 2), nil), src, in)
 	}
-	if src.built != 2 {
-		t.Errorf("%d operators were built, want one adjacency and one Laplacian", src.built)
+	if src.built != 3 {
+		t.Errorf("%d operators were built, want one adjacency, its summed form and one Laplacian", src.built)
 	}
 }
 

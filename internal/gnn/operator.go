@@ -34,17 +34,11 @@ const (
 type propagator[T dense.Float] struct {
 	*sparse.Local[T]
 	order *ordering // nil for node order
-	// recurrent is the form for polynomials: Local itself, or a faster one in the same order.
-	recurrent *sparse.Local[T]
+	// summed, if the plan has loaded it, is a faster form for polynomials, in the same order.
+	summed *sparse.Local[T]
 }
 
-func (s *propagator[T]) Bytes() int64 {
-	bytes := s.Local.Bytes() + 4*int64(s.N)
-	if s.recurrent != s.Local {
-		bytes += s.recurrent.Bytes()
-	}
-	return bytes
-}
+func (s *propagator[T]) Bytes() int64 { return s.Local.Bytes() + 4*int64(s.N) }
 
 // adjacency reads the arguments that choose an adjacency operator.
 func (b *binder[T]) adjacency() operatorKey {
@@ -77,50 +71,57 @@ func (p *plan[T]) loadOperators(n *network[T]) error {
 	once := p.batch.graphs() > 1 && n.steps+len(n.layers) <= fewSteps
 	var last *ordering
 	for _, key := range n.operators {
-		s, err := p.loadOperator(key, once, n.recurs && !p.src.Graph().Weighted())
+		s, err := p.loadOperator(key, once, n.recurs)
 		if err != nil {
 			return err
 		}
 		if last == nil || !slices.Equal(last.node, s.order.node) {
 			last = s.order
 		}
-		p.operators[key] = &propagator[T]{s.Local, last, s.recurrent}
+		p.operators[key] = &propagator[T]{s.Local, last, s.summed}
 	}
 	return nil
 }
 
-func (p *plan[T]) loadOperator(key operatorKey, once, summed bool) (*propagator[T], error) {
+func (p *plan[T]) loadOperator(key operatorKey, once, recurs bool) (*propagator[T], error) {
 	a := p.src.Graph().Adjacency()
 	switch {
 	case once:
-		matrix, f, _, err := newMatrix[T](p.ctx, p.team, a, key, p.batch)
+		matrix, _, err := newMatrix[T](p.ctx, p.team, a, key, p.batch)
 		if err != nil {
 			return nil, err
 		}
-		f.free()
 		local, err := sparse.Unordered(p.ctx, p.team, matrix)
-		return &propagator[T]{Local: local, recurrent: local}, err
+		return &propagator[T]{Local: local}, err
 	case key.kind == plainLaplacian && key.lambdaMax == 0 && p.batch.graphs() > 1:
-		return newPropagator[T](p.ctx, p.team, a, key, p.batch, summed) // It depends on more than the graph.
+		return newPropagator[T](p.ctx, p.team, a, key, p.batch) // It depends on more than the graph.
 	}
-	name := fmt.Sprintf("gnn/%d/%g/%g/%s/%t", key.kind, key.fill, key.lambdaMax, dtypeOf[T](), summed)
+	name := fmt.Sprintf("gnn/%d/%g/%g/%s", key.kind, key.fill, key.lambdaMax, dtypeOf[T]())
 	cached, err := p.src.Derived(p.ctx, name, func(ctx context.Context, team par.Team) (spectral.Sized, error) {
-		return newPropagator[T](ctx, team, a, key, wholeGraph(a.Rows), summed)
+		return newPropagator[T](ctx, team, a, key, wholeGraph(a.Rows))
 	})
 	if err != nil {
 		return nil, err
 	}
-	return cached.(*propagator[T]), nil
+	s := cached.(*propagator[T])
+	if !recurs || p.src.Graph().Weighted() {
+		return s, nil
+	}
+	summed, err := p.src.Derived(p.ctx, name+"/summed", func(ctx context.Context, team par.Team) (spectral.Sized, error) {
+		return newSummed(ctx, team, a, key, s.Local)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return &propagator[T]{s.Local, s.order, summed.(*sparse.Local[T])}, nil
 }
 
-// newPropagator adds the summed form if asked, which only an unweighted graph has.
-func newPropagator[T dense.Float](ctx context.Context, team par.Team, a *sparse.CSR[float64], key operatorKey, graphs *batch, summed bool) (*propagator[T], error) {
-	matrix, f, release, err := newMatrix[T](ctx, team, a, key, graphs)
+func newPropagator[T dense.Float](ctx context.Context, team par.Team, a *sparse.CSR[float64], key operatorKey, graphs *batch) (*propagator[T], error) {
+	matrix, release, err := newMatrix[T](ctx, team, a, key, graphs)
 	if err != nil {
 		return nil, err
 	}
 	defer release()
-	defer f.free()
 	local, err := sparse.Localize(ctx, team, matrix)
 	if err != nil {
 		return nil, err
@@ -132,9 +133,5 @@ func newPropagator[T dense.Float](ctx context.Context, team par.Team, a *sparse.
 	for row, node := range order.node {
 		order.place[node] = int32(row)
 	}
-	s := &propagator[T]{local, order, local}
-	if summed {
-		s.recurrent, err = sparse.Summed[T](ctx, team, local, f.summed)
-	}
-	return s, err
+	return &propagator[T]{Local: local, order: order}, nil
 }

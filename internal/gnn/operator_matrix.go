@@ -15,17 +15,18 @@ import (
 const rowGrain = 1 << 12
 
 // newMatrix returns the operator that key makes of a, with every row's diagonal
-// entry stored last, its factors, which are borrowed, and the function that releases the bytes of both.
-func newMatrix[T dense.Float](ctx context.Context, team par.Team, a *sparse.CSR[float64], key operatorKey, graphs *batch) (*sparse.CSR[T], factors, func(), error) {
+// entry stored last, and the function that releases its bytes.
+func newMatrix[T dense.Float](ctx context.Context, team par.Team, a *sparse.CSR[float64], key operatorKey, graphs *batch) (*sparse.CSR[T], func(), error) {
 	n, entries := a.Rows, a.Entries()+a.Rows
 	if entries > sparse.MaxEntries {
-		return nil, factors{}, nil, fault.New(fault.TooLarge, "graph", "its operator takes %d entries, and the limit is %d", entries, sparse.MaxEntries)
+		return nil, nil, fault.New(fault.TooLarge, "graph", "its operator takes %d entries, and the limit is %d", entries, sparse.MaxEntries)
 	}
 	release, err := memory.Reserve(ctx, float64(4+dense.SizeOf[T]())*float64(entries)+40*float64(n), "the layer's operator", "use a smaller graph")
 	if err != nil {
-		return nil, factors{}, nil, err
+		return nil, nil, err
 	}
 	s, scratch := &sparse.CSR[T]{Rows: n, Cols: n, Ptr: memory.Make[int32](n + 1)}, dense.Borrow[float64](3, n)
+	defer scratch.Return()
 	f := factors{scratch.Row(0), scratch.Row(1), scratch.Row(2)}
 	f.set(team, a, key, graphs, s.Ptr[1:])
 	for i := range n {
@@ -44,19 +45,25 @@ func newMatrix[T dense.Float](ctx context.Context, team par.Team, a *sparse.CSR[
 			s.Col[p], s.Val[p] = int32(i), T(f.diagonal[i])
 		}
 	})
-	return s, f, release, nil
+	return s, release, nil
+}
+
+// newSummed returns the form of s in which polynomials run fastest. The graph a is unweighted.
+func newSummed[T dense.Float](ctx context.Context, team par.Team, a *sparse.CSR[float64], key operatorKey, s *sparse.Local[T]) (*sparse.Local[T], error) {
+	release, err := memory.Reserve(ctx, 32*float64(a.Rows), "the layer's operator", "use a smaller graph")
+	if err != nil {
+		return nil, err
+	}
+	defer release()
+	scratch := dense.Borrow[float64](3, a.Rows)
+	defer scratch.Return()
+	f := factors{scratch.Row(0), scratch.Row(1), scratch.Row(2)}
+	f.set(team, a, key, wholeGraph(a.Rows), make([]int32, a.Rows))
+	return sparse.Summed[T](ctx, team, s, func(i int) (value, scale float64) { return f.left[i] * f.right[i], cmp.Or(f.right[i], 1) })
 }
 
 // factors describe an operator: entry (i, j) is left[i]·Aᵢⱼ·right[j], but for the diagonal.
 type factors struct{ left, right, diagonal []float64 }
-
-// free returns the one buffer that left starts.
-func (f factors) free() { memory.Return(f.left) }
-
-// summed describes a node of an unweighted graph to sparse.Summed.
-func (f factors) summed(i int) (value, scale float64) {
-	return f.left[i] * f.right[i], cmp.Or(f.right[i], 1)
-}
 
 // set also counts each node's neighbours.
 func (f factors) set(team par.Team, a *sparse.CSR[float64], key operatorKey, graphs *batch, neighbours []int32) {

@@ -1,6 +1,7 @@
 package gnn
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -74,7 +75,7 @@ func (p *plan[T]) propagate(q polynomial, x *value[T]) *value[T] {
 	}
 	q.Stage = "forward"
 	return p.like(x, x.cols, &value[T]{needs: x, whole: func(ctx context.Context, dst dense.Matrix[T]) error {
-		return s.recurrent.Recur(ctx, p.team, dst, x.data, q.Recurrence)
+		return cmp.Or(s.summed, s.Local).Recur(ctx, p.team, dst, x.data, q.Recurrence)
 	}})
 }
 
