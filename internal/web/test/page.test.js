@@ -143,7 +143,33 @@ onPage("names in the user's files stay text", async (page) => {
   assert.equal(await text(page, "#legend strong"), "<i>heat</i>");
   assert.equal(await page.locator("body script, main img, main b, #legend i").count(), 0);
   await press(page, "tab", "Filter");
-  assert.doesNotMatch(await download(page, "filtered.csv"), /^"?=/m);
+  const filtered = await download(page, "filtered.csv");
+  assert.doesNotMatch(filtered, /^"?=/m);
+  assert.match(await download(page, "signal.csv"), /^node,value\n.*,1\n<script>,-2\n'=1\+1,3\nz,4\n$/);
+  assert.equal(execSync(await text(page, "#curl"), { cwd: scratch, encoding: "utf8", stdio: "pipe" }), filtered);
+});
+
+onPage("smoothing leaves equal readings equal, unless the user chose the normalized Laplacian", async (page) => {
+  await press(page, "tab", "Filter");
+  const smoothed = async () => {
+    await upload(page, "#signal-file", "kelvin.csv", "kelvin\n280\n280\n280\n280\n");
+    return (await paintedNodes(page, 4)).map((node) => node.value);
+  };
+  await upload(page, "#graph-file", "star.txt", "0 1\n0 2\n0 3\n");
+  assert.deepEqual(await smoothed(), [280, 280, 280, 280]);
+  await page.locator("#laplacian").selectOption("normalized");
+  const [hub, leaf] = await smoothed();
+  assert.ok(Math.abs(hub / leaf - Math.sqrt(3)) < 0.01, `${hub} and ${leaf}`);
+  assert.match(await text(page, "#chart-note"), /√degree/);
+});
+
+onPage("the zeros of many components leave the chart to the other modes", async (page) => {
+  await upload(page, "#graph-file", "dust.json", '{"num_nodes":1204,"edges":[[0,1],[1,2],[2,3],[3,4]]}');
+  const chart = await page.locator("#chart").boundingBox();
+  await page.locator("#chart").click({ position: { x: (chart?.width ?? 0) / 2 + 16, y: 50 } });
+  await settle(page);
+  assert.deepEqual([await text(page, "#mode-value"), await figure(page, "Eigenvalue λ")], ["1201", "1"]);
+  assert.ok((await page.locator("#chart text").allTextContents()).includes("1201"));
 });
 
 onPage("coordinates are matched to nodes by id", async (page) => {

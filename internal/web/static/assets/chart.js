@@ -11,9 +11,10 @@ import { brief, extent } from "./numbers.js";
  */
 
 /**
- * Both axes take in 0.
+ * The vertical axis takes in 0.
  * @typedef {object} Chart
  * @property {"index" | "frequency"} across
+ * @property {number} [first] where the horizontal axis starts, if not at 0
  * @property {Layer[]} layers
  * @property {(x: number) => void} [onPick]
  */
@@ -91,26 +92,27 @@ function addLayer({ style, x, y }, toX, toY) {
 
 function redraw() {
   if (!shown) return;
-  const { across, layers } = shown;
+  const { across, first = 0, layers } = shown;
   const { width, height } = svg.getBoundingClientRect();
   const [right, bottom] = [width - margin.right, height - margin.bottom];
-  const last = extent(layers.flatMap((layer) => layer.x))[1] || 1;
+  const span = extent(layers.flatMap((layer) => layer.x))[1] - first || 1;
   const ticks = ticksAround(...extent([0, ...layers.flatMap((layer) => layer.y)]));
   const [low, high] = extent(ticks);
-  const power = across === "index" && last <= mostEvenModes ? 1 : 0.5;
+  const power = across === "index" && span <= mostEvenModes ? 1 : 0.5;
   /** @param {number} value */
-  const toX = (value) => margin.left + (right - margin.left) * (value / last) ** power;
+  const toX = (value) => margin.left + (right - margin.left) * ((value - first) / span) ** power;
   /** @param {number} value */
   const toY = (value) => bottom - ((bottom - margin.top) * (value - low)) / (high - low);
-  valueAt = (pixel) => last * Math.max(0, Math.min(1, (pixel - margin.left) / (right - margin.left))) ** (1 / power);
+  valueAt = (pixel) => first + span * Math.max(0, Math.min(1, (pixel - margin.left) / (right - margin.left))) ** (1 / power);
 
   svg.replaceChildren();
   for (const tick of ticks) {
     add("path", { class: tick === 0 ? "faint" : "grid", d: `M${margin.left} ${Math.round(toY(tick)) + 0.5}H${right}` });
     add("text", { x: margin.left - 8, y: toY(tick) + 4, "text-anchor": "end" }, brief(tick));
   }
-  for (const tick of power === 1 ? ticksAround(0, last, 1).filter((index) => index <= last) : rootTicks(last)) {
-    add("text", { x: toX(tick), y: bottom + 17, "text-anchor": "middle" }, brief(tick));
+  const marks = power === 1 ? ticksAround(first, first + span, 1).filter((index) => index >= first && index <= first + span) : rootTicks(span).map((tick) => first + tick);
+  for (const mark of marks) {
+    add("text", { x: toX(mark), y: bottom + 17, "text-anchor": "middle" }, across === "index" ? String(mark) : brief(mark));
   }
   const caption = (across === "index" ? "mode" : "eigenvalue λ") + (power === 1 ? "" : ", on a square-root scale");
   add("text", { x: (margin.left + right) / 2, y: height - 3, "text-anchor": "middle" }, caption);

@@ -5,10 +5,7 @@ import { byId, make, setText } from "./dom.js";
 
 /** @typedef {import("./client.js").Call} Call */
 
-/**
- * A file that the server writes in answer to a call, or a column that the page holds.
- * @typedef {{name: string, call: Call} | {name: string, values: number[]}} Download
- */
+/** @typedef {{name: string, call: Call}} Download a file that the server writes in answer to a call */
 
 const command = byId("curl", HTMLElement);
 const copy = byId("copy", HTMLButtonElement);
@@ -50,13 +47,11 @@ export function showExports(call, downloads) {
  * @param {import("./client.js").Client} client
  * @param {Download} download
  */
-async function save(client, download) {
-  client.report(`Saving ${download.name}`);
-  const content = "values" in download
-    ? new Blob([`${download.values.join("\n")}\n`], { type: "text/csv" })
-    : await (await client.post(pathOf(download.call), download.call.fields, { Accept: "text/csv" })).blob();
-  const href = URL.createObjectURL(content);
-  Object.assign(make("a", ""), { href, download: download.name }).click();
+async function save(client, { name, call }) {
+  client.report(`Saving ${name}`);
+  const reply = await client.post(pathOf(call), call.fields, { Accept: "text/csv" });
+  const href = URL.createObjectURL(await reply.blob());
+  Object.assign(make("a", ""), { href, download: name }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
 

@@ -69,18 +69,27 @@ function keepDigits(_key, value, context) {
 }
 
 /**
- * Reads a file of one row a node. The server parses it and puts it in node
- * order, on the way through the filter g(λ) = 1.
+ * The call that returns a signal as it is, through the filter g(λ) = 1. So the
+ * server reads and writes the page's files, and matches their rows to the nodes.
+ * @param {Graph} graph
+ * @param {File | number[]} signal
+ * @returns {import("./client.js").Call}
+ */
+export function echo(graph, signal) {
+  return { operation: "filter", graph: graph.id, fields: { signal, filter: { kind: "polynomial", coefficients: [1] }, method: "chebyshev" } };
+}
+
+/**
+ * Reads a file of one row a node.
  * @param {Client} client
  * @param {Graph} graph
  * @param {File} file
  * @returns {Promise<{names: string[] | undefined, columns: number[][]}>}
  */
 export async function readColumns(client, graph, file) {
-  const filter = { kind: "polynomial", coefficients: [1] };
   client.report(`Reading ${file.name}`);
   /** @type {{signal: (number | number[])[], columns?: string[]}} */
-  const reply = await client.run({ operation: "filter", graph: graph.id, fields: { signal: file, filter, method: "chebyshev" } });
+  const reply = await client.run(echo(graph, file));
   return { names: reply.columns, columns: columnsOf(reply.signal) };
 }
 

@@ -44,6 +44,8 @@ const keyInput = byId("key", HTMLInputElement);
 
 /** @type {Basis | undefined} */
 let basis;
+/** Whether the user has chosen this graph's Laplacian. */
+let laplacianChosen = false;
 
 /** @type {import("./runner.js").Task} */
 async function draw(client) {
@@ -100,7 +102,10 @@ followTheme(() => drawing.repaint());
 connectTabs(() => runner.update());
 connectExports(runner);
 for (const id of ["mode", "signal", "filter", "parameter", "shown", "clusters", "eigengap", "layout"]) on(id, "input", () => runner.update());
-on("laplacian", "input", () => runner.restart());
+on("laplacian", "input", () => {
+  laplacianChosen = true;
+  runner.restart();
+});
 
 on("open-key", "click", askForKey);
 on("key-dialog", "close", () => {
@@ -110,6 +115,8 @@ on("key-dialog", "close", () => {
 });
 
 onColumns("signal-file", (graph, signals) => {
+  // Smoothing with the normalized Laplacian would turn equal readings into multiples of √degree.
+  if (!laplacianChosen) laplacian.value = "combinatorial";
   graph.signals = signals;
   offerSignals(graph, 0);
 });
@@ -121,6 +128,7 @@ onColumns("coordinates-file", (graph, [x, y]) => {
 
 connectSources(runner, (graph, kind) => {
   laplacian.value = kind;
+  laplacianChosen = false;
   basis = new Basis(graph, kind);
   offerLayouts(graph);
   offerSignals(graph);

@@ -2,6 +2,7 @@
 
 import { ofSignal } from "../colouring.js";
 import { byId, setText } from "../dom.js";
+import { echo } from "../graph.js";
 import { brief, energy, extent, percent } from "../numbers.js";
 import { currentSignal } from "../signals.js";
 
@@ -30,6 +31,7 @@ const kinds = {
   },
 };
 
+const degreeWarning = " The normalized Laplacian evens out x/√degree; choose the combinatorial one to smooth readings.";
 const samples = 1000;
 const menu = byId("filter", HTMLSelectElement);
 const slider = byId("parameter", HTMLInputElement);
@@ -87,7 +89,7 @@ export async function filter(client, basis, positions) {
   return {
     colouring: colourings[String(new FormData(shown).get("shown"))](),
     title: `Response g(λ) = ${formula}`,
-    note: `It scales the input’s ${basis.complete ? "" : "lowest "}coefficients, in grey.`,
+    note: `It scales the input’s ${basis.complete ? "" : "lowest "}coefficients, in grey.${basis.laplacian === "normalized" ? degreeWarning : ""}`,
     chart: {
       across: "frequency",
       layers: [{ style: "faint", x: eigenvalues, y: sizes.map((size) => size / tallest) }, { style: "curve", x: lambdas, y: gains.flat() }],
@@ -98,6 +100,6 @@ export async function filter(client, basis, positions) {
       "Error bound": brief(result.error_bound),
     },
     call,
-    downloads: [{ name: "filtered.csv", call }, { name: "signal.csv", values }],
+    downloads: [{ name: "filtered.csv", call }, { name: "signal.csv", call: echo(basis.graph, values) }],
   };
 }

@@ -1,6 +1,7 @@
 // A signal on the graph, and its Fourier coefficients.
 
 import { ofSignal } from "../colouring.js";
+import { echo } from "../graph.js";
 import { energy, percent } from "../numbers.js";
 import { currentSignal } from "../signals.js";
 
@@ -22,6 +23,6 @@ export async function signal(client, basis, positions) {
       [`Energy in the lowest ${low}`]: percent(energy(coefficients.slice(0, low)) / energy(values)),
     },
     call,
-    downloads: [{ name: "coefficients.csv", call }, { name: "signal.csv", values }],
+    downloads: [{ name: "coefficients.csv", call }, { name: "signal.csv", call: echo(basis.graph, values) }],
   };
 }

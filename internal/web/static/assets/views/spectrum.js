@@ -4,6 +4,8 @@ import { diverging } from "../colouring.js";
 import { byId, on, setText } from "../dom.js";
 import { brief } from "../numbers.js";
 
+/** More zero eigenvalues than this would crowd the others out of the chart. */
+const mostZeros = 10;
 const slider = byId("mode", HTMLInputElement);
 
 /** @type {import("../graph.js").Graph | undefined} */
@@ -43,13 +45,16 @@ export async function spectrum(client, basis) {
   setText("mode-value", String(index));
   const mode = (await client.run(basis.modeCall(index))).signal;
   const call = basis.call("spectrum", basis.limit);
+  const first = graph.components > mostZeros && graph.components < basis.size ? graph.components - 1 : 0;
+  const marked = index >= first ? [index] : [];
   return {
     colouring: diverging(`Mode ${index}`, mode),
     title: basis.complete ? "Eigenvalues" : `The ${basis.size} lowest eigenvalues`,
-    note: "Click one to see its mode. Low modes vary slowly over the graph; high ones flip from node to node.",
+    note: `Click one to see its mode. ${first ? `Each component has a zero, so the chart starts at mode ${first}.` : "Low modes vary slowly over the graph; high ones flip from node to node."}`,
     chart: {
       across: "index",
-      layers: [{ style: "dots", x: [...eigenvalues.keys()], y: eigenvalues }, { style: "marker", x: [index], y: [lambda] }],
+      first,
+      layers: [{ style: "dots", x: [...eigenvalues.keys()].slice(first), y: eigenvalues.slice(first) }, { style: "marker", x: marked, y: [lambda] }],
       onPick: pickMode,
     },
     figures: {
