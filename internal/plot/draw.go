@@ -68,8 +68,8 @@ func (f Figure) Write(w io.Writer, format Format) error {
 	for i, s := range f.series {
 		t := trace{Figure: &f, points: s.points, line: draw.LineStyle{Color: palette[i%len(palette)], Width: 1.5, Dashes: dashes[i/len(palette)]}}
 		p.Add(t)
-		if s.name != "" {
-			legend.Add(s.name, t)
+		if label := s.label(format); label != "" {
+			legend.Add(label, t)
 		}
 	}
 	if room := legend.Rectangle(page).Size().X; room > 0 {
@@ -85,6 +85,20 @@ func (f Figure) Write(w io.Writer, format Format) error {
 	_, _ = canvas.WriteTo(&svg) // A builder takes every write.
 	_, err := fallbackFonts.WriteString(w, svg.String())
 	return err
+}
+
+// label returns the series' entry in the legend. An SVG viewer has fonts of its
+// own, but a PNG would leave out the letters that ours lacks, such as Chinese.
+func (s series) label(format Format) string {
+	face := font.DefaultCache.Lookup(sans(10), 10).Face
+	lacking := func(r rune) bool {
+		glyph, err := face.GlyphIndex(nil, r)
+		return glyph == 0 || err != nil
+	}
+	if s.name == "" || format == PNG && strings.ContainsFunc(s.name, lacking) {
+		return s.number
+	}
+	return s.name
 }
 
 // A viewer without Liberation Sans would use a serif. Arial has the same widths.

@@ -27,7 +27,8 @@ const (
 )
 
 type series struct {
-	name   string
+	name   string // the user's, if any
+	number string // stands in for a name that is absent or cannot be drawn
 	points []point
 }
 
@@ -74,8 +75,8 @@ func (f *Figure) addColumns(x []float64, y dense.Matrix[float64], names []string
 		if j < len(names) {
 			s.name = oneLine(names[j])
 		}
-		if s.name == "" && y.Cols > 1 {
-			s.name = fmt.Sprint(noun, " ", j)
+		if y.Cols > 1 {
+			s.number = fmt.Sprint(noun, " ", j)
 		}
 		f.series = append(f.series, s)
 	}

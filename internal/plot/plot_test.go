@@ -83,6 +83,18 @@ func TestUsersLabelsStayText(t *testing.T) {
 	}
 }
 
+func TestAPNGNumbersTheColumnsWhoseNamesItCannotDraw(t *testing.T) {
+	picture := func(names ...string) []byte {
+		return render(t, Coefficients([]float64{0}, dense.New[float64](1, 2), names), PNG)
+	}
+	if !bytes.Equal(picture("温度", "湿度"), picture("column 0", "column 1")) {
+		t.Error("names in a script that the font lacks are not replaced")
+	}
+	if bytes.Equal(picture("Température λ", "Влажность"), picture("column 0", "column 1")) {
+		t.Error("names that the font has are replaced")
+	}
+}
+
 func TestEveryTextHasAFallbackFont(t *testing.T) {
 	svg := render(t, Spectrum([]float64{0, 1}, 0), SVG)
 	if texts, fallbacks := bytes.Count(svg, []byte("<text")), bytes.Count(svg, []byte("sans-serif")); texts != fallbacks || texts == 0 {
