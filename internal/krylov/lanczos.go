@@ -23,7 +23,6 @@ type lanczos struct {
 	start   dense.Matrix[float64] // the first block in the leading part of V, less what restarts dropped
 	coupled int                   // the panels that the last restart kept, if the next block still couples to them
 	steps   int                   // blocks so far
-	stalled bool                  // the last block added almost nothing, so some Ritz pairs are exact
 }
 
 // A column is one panel's part of H, from its diagonal block down.
@@ -73,9 +72,27 @@ func (l *lanczos) extend(ctx context.Context, v panel, near int) ([]square, erro
 	return append(along[len(l.locked):], r), context.Cause(ctx)
 }
 
-// step multiplies one block.
-func (l *lanczos) step(ctx context.Context) error {
-	l.stalled = false
+// advance takes a step, and more after one that stalls. It reports whether one did.
+//
+// With few distinct eigenvalues the Krylov space runs out, in some directions a
+// step before the others. Some Ritz pairs are then exact, while further copies
+// of them, or lower eigenvalues, do not show at all. Two more steps suffice
+// even if the first stall came only from one gain that dwarfs the rest.
+func (l *lanczos) advance(ctx context.Context) (bool, error) {
+	const mostExtra = 2
+	for extra := 0; ; extra++ {
+		stalled, err := l.step(ctx)
+		if err != nil || !stalled || extra == mostExtra {
+			return extra > 0, err
+		}
+		if err := l.makeRoom(ctx, l.done+l.block); err != nil {
+			return true, err
+		}
+	}
+}
+
+// step multiplies one block. It stalls if some direction adds almost nothing to the basis.
+func (l *lanczos) step(ctx context.Context) (stalled bool, err error) {
 	for range l.block {
 		near := max(0, l.done-l.block)
 		if l.coupled > 0 {
@@ -83,16 +100,16 @@ func (l *lanczos) step(ctx context.Context) error {
 		}
 		coordinates, err := l.extend(ctx, l.basis[l.done], near)
 		if err != nil {
-			return err
+			return false, err
 		}
 		below := column(coordinates[l.done:])
 		for j := range width {
-			l.stalled = l.stalled || below[l.block].diagonal(j) < 1e-9*dense.MaxAbs(below[0][:])
+			stalled = stalled || below[l.block].diagonal(j) < 1e-5*dense.MaxAbs(below[0][:])
 		}
 		l.h, l.done = append(l.h, below), l.done+1
 	}
 	l.coupled, l.steps = 0, l.steps+1
-	return nil
+	return stalled, nil
 }
 
 // ritz holds the eigenpairs of H's square part, the largest first.

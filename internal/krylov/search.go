@@ -99,11 +99,12 @@ func (s *search) stage(ctx context.Context) error {
 	}
 	pace := pace{patience: 30 + 6*panelsFor(s.missing())/s.block}
 	for ; s.steps < mostSteps; s.steps++ {
-		if err := l.step(ctx); err != nil {
+		stalled, err := l.advance(ctx)
+		if err != nil {
 			return err
 		}
 		full := l.done+s.block > capacity
-		if l.done*width <= s.missing() || !full && !l.stalled && !pace.due(l) {
+		if l.done*width <= s.missing() || !full && !stalled && !pace.due(l) {
 			continue
 		}
 		r, err := l.ritz(ctx)
