@@ -141,12 +141,12 @@ func (p *planner) frameBounds(ctx context.Context, atEigenvalues bool) (bounds [
 	if !dense.AllFinite(powers) {
 		return bounds, 0, set.overflow(lambdaMax)
 	}
-	least, most := slices.Index(powers, slices.Min(powers)), slices.Index(powers, slices.Max(powers))
-	if bounds, weakest = [2]float64{powers[least], powers[most]}, lambdas[least]; atEigenvalues {
-		return bounds, weakest, nil
+	if bounds = [2]float64{slices.Min(powers), slices.Max(powers)}; atEigenvalues {
+		return bounds, lambdas[slices.Index(powers, bounds[0])], nil
 	}
-	weakest, bounds[0] = descend(lambdas, least, func(lambda float64) float64 { return power(lambda, -1) })
-	_, top := descend(lambdas, most, func(lambda float64) float64 { return -power(lambda, -1) })
+	weakest, bounds[0] = lowest(lambdas, powers, func(lambda float64) float64 { return power(lambda, -1) })
+	dense.Scale(-1, powers, powers)
+	_, top := lowest(lambdas, powers, func(lambda float64) float64 { return -power(lambda, -1) })
 	return [2]float64{bounds[0], -top}, weakest, nil
 }
 
@@ -172,7 +172,30 @@ func (p *planner) frequencies(ctx context.Context, eigenvalues bool) ([]float64,
 	return basis.Values(), basis.Values()[basis.Len()-1], nil
 }
 
-// descend refines the least of f's samples, at points[i], between its neighbours.
+// lowest returns the least value of f and its place, from its samples at the
+// points. It refines several dips, since the deepest may fall between samples.
+func lowest(points, samples []float64, f func(float64) float64) (at, least float64) {
+	const mostDips = 6
+	var dips []int
+	for i, v := range samples {
+		if v <= samples[max(i-1, 0)] && v <= samples[min(i+1, len(samples)-1)] {
+			dips = append(dips, i)
+		}
+	}
+	slices.SortFunc(dips, func(i, j int) int { return cmp.Compare(samples[i], samples[j]) })
+	at, least = descend(points, dips[0], f)
+	for _, i := range dips[1:min(len(dips), mostDips)] {
+		if samples[i]-samples[dips[0]] <= 1e-14*math.Abs(samples[i]) {
+			continue // A tight frame dips by rounding alone.
+		}
+		if place, value := descend(points, i, f); value < least {
+			at, least = place, value
+		}
+	}
+	return at, least
+}
+
+// descend refines a dip in f's samples, at points[i], between its neighbours.
 func descend(points []float64, i int, f func(float64) float64) (at, least float64) {
 	lo, hi := points[max(i-1, 0)], points[min(i+1, len(points)-1)]
 	at, least = points[i], f(points[i])

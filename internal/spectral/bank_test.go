@@ -51,6 +51,24 @@ func TestTightFramesAreTight(t *testing.T) {
 	}
 }
 
+// These frames ripple, and their best sample is not on their highest ripple.
+func TestFrameBoundsHoldTheWholeCurve(t *testing.T) {
+	src, x := sourceFor(t, numtest.Star(5), graph.Combinatorial), dense.New[float64](5, 1)
+	for _, bands := range []int{6, 7, 9} {
+		bank := api.Bank{Kind: "abspline", Bands: &bands}
+		got, err := spectral.Analyze(t.Context(), par.Serial, src, bank, x, spectral.FilterOptions{})
+		_, gains, errCurves := spectral.Curves(t.Context(), par.Serial, src, bank, spectral.MaxCurveSamples)
+		if err != nil || errCurves != nil {
+			t.Fatal(err, errCurves)
+		}
+		for i := range gains.Rows {
+			if power := dense.Dot(gains.Row(i), gains.Row(i)); power < got.FrameBounds[0]-1e-12 || power > got.FrameBounds[1]+1e-12 {
+				t.Fatalf("%d bands: Σg² = %v lies outside %v", bands, power, got.FrameBounds)
+			}
+		}
+	}
+}
+
 func TestSynthesisInvertsAnalysis(t *testing.T) {
 	e := numtest.Union(numtest.RandomGraph(1, 90, 300), numtest.Path(7))
 	x, team := numtest.Random[float64](1, e.N, 11), par.NewTeam(2)
