@@ -56,7 +56,7 @@ func (c *call) filterOptions() spectral.FilterOptions {
 }
 
 func filteredMeta[T dense.Float](y spectral.Filtered[T]) api.Meta {
-	meta := api.Meta{Method: y.Method, ErrorBound: &y.ErrorBound}
+	meta := api.Meta{Method: y.Method, ErrorBound: &y.ErrorBound, SplitsEigenspace: y.SplitsEigenspace}
 	if y.Order >= 0 {
 		meta.Order = &y.Order
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"sort"
 
 	"github.com/eigenserve/eigenserve/internal/dense"
 	"github.com/eigenserve/eigenserve/internal/memory"
@@ -35,6 +36,40 @@ func (p *planner) throughPartial(ctx context.Context) (*gainTable, error) {
 	if err != nil {
 		return nil, err
 	}
+	return p.throughWindow(ctx, op, set, known, w)
+}
+
+// throughFading does the same for gains that are too steep for a polynomial,
+// and have all but vanished beyond a window with few eigenvalues.
+func (p *planner) throughFading(ctx context.Context) (*gainTable, error) {
+	if p.set.dual || p.set.any(func(g gain) bool { return !g.fades }) {
+		return nil, nil
+	}
+	op, set, known, err := p.onOperator(ctx, false)
+	if err != nil {
+		return nil, err
+	}
+	gains := make([]float64, len(set.gains))
+	faded := func(bits int) bool { // Positive floats ascend with their bits.
+		set.at(math.Float64frombits(uint64(bits)), -1, gains)
+		return dense.MaxAbs(gains) <= p.options.Tolerance/4
+	}
+	w := window{end: Smallest, edge: math.Float64frombits(uint64(sort.Search(int(math.Float64bits(op.Upper)), faded)))}
+	if w.edge >= op.Upper {
+		return nil, nil
+	}
+	if w.count, err = countWithin(ctx, p.src, op, w); err != nil {
+		return nil, err
+	}
+	table, err := p.throughWindow(ctx, op, set, known, w)
+	if table != nil {
+		table.bound += dense.MaxAbs(table.rest) // The true gains beyond lie between that and 0.
+	}
+	return table, err
+}
+
+// throughWindow tabulates set on the pairs within w, or returns nil if they are too many.
+func (p *planner) throughWindow(ctx context.Context, op *Operator, set gainSet, known accuracy, w window) (*gainTable, error) {
 	g, null := p.src.Graph(), 0
 	if w.end == Smallest {
 		null = g.Components().Count

@@ -29,6 +29,8 @@ type Filtered[T dense.Float] struct {
 	ErrorBound float64
 	// Order is the degree of the polynomial, or −1 for the exact method.
 	Order int
+	// SplitsEigenspace says that a response's gains end within a repeated eigenvalue.
+	SplitsEigenspace bool
 }
 
 // Filter returns g(L)·x, or an error that says what would work if no method
@@ -102,7 +104,7 @@ func checkRows(field string, rows int, src Source) error {
 
 func describe[T dense.Float](p plan) Filtered[T] {
 	if p.series == nil {
-		return Filtered[T]{Method: methodExact, ErrorBound: p.table.bound, Order: -1}
+		return Filtered[T]{Method: methodExact, ErrorBound: p.table.bound, Order: -1, SplitsEigenspace: p.table.basis.SplitsEigenspace()}
 	}
 	return Filtered[T]{Method: methodChebyshev, ErrorBound: p.series.bound, Order: p.series.order()}
 }

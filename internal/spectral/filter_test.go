@@ -168,6 +168,16 @@ func TestHeavyComponentDoesNotBlurALightOne(t *testing.T) {
 	numtest.AtMost(t, "error", numtest.MaxDiff(got.Signal.Data, []float64{1, 1, 2, 2}), 1e-14)
 }
 
+func TestResponseSaysWhenItEndsWithinAnEigenspace(t *testing.T) {
+	src, x := sourceFor(t, numtest.Cycle(4), graph.Normalized), numtest.Random[float64](1, 4, 1)
+	for theta, want := range map[string]bool{"[1]": false, "[1,1]": true, "[1,1,1]": false, "[1,1,1,1]": false} {
+		got, err := filterText(t, src, `{"kind":"response","theta":`+theta+`}`, "", x)
+		if err != nil || got.SplitsEigenspace != want {
+			t.Errorf("theta %s: SplitsEigenspace = %v, %v; want %v", theta, got.SplitsEigenspace, err, want)
+		}
+	}
+}
+
 func TestAutoTakesTheCheaperMethod(t *testing.T) {
 	src, x := sourceFor(t, numtest.Grid(20, 20), graph.Normalized), numtest.Random[float64](1, 400, 1)
 	method := func(filter string) string {
@@ -210,6 +220,8 @@ func TestFiltersOnALargeGraphWithoutItsBasis(t *testing.T) {
 	x := mix(step(0, 1, 1))
 	for filter, gain := range map[string]func(float64) float64{
 		`{"kind":"heat","tau":30}`:                           func(lambda float64) float64 { return math.Exp(-30 * lambda) },
+		`{"kind":"heat","tau":1e9}`:                          step(1e-9, 1, 0),
+		`{"kind":"butterworth","cutoff":0.002,"order":200}`:  func(lambda float64) float64 { return 1 / math.Hypot(1, math.Pow(lambda/0.002, 200)) },
 		`{"kind":"lowpass","cutoff":0.003}`:                  step(0.003, 1, 0),
 		`{"kind":"highpass","cutoff":0.003}`:                 step(0.003, 0, 1),
 		`{"kind":"highpass","cutoff":1e-9}`:                  step(1e-9, 0, 1),

@@ -23,6 +23,8 @@ type gain struct {
 	// straight says that the gain is linear between its knots and flat beyond
 	// them, and ideal that it moreover jumps at them.
 	straight, ideal bool
+	// fades says that the gain falls steadily from 1 towards 0.
+	fades bool
 	// terms is the degree plus one of a polynomial, else 0.
 	terms int
 	// noise, if set, bounds the rounding error of at on [0, λ].

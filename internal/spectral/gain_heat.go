@@ -10,5 +10,5 @@ import (
 // heatGain is exp(−τλ). A negative τ sharpens.
 func heatGain(f api.Filter, _ graph.Kind) (gain, error) {
 	tau, err := anyNumber.read("tau", f.Tau)
-	return gain{at: func(lambda float64) float64 { return math.Exp(-tau * lambda) }}, err
+	return gain{fades: tau > 0, at: func(lambda float64) float64 { return math.Exp(-tau * lambda) }}, err
 }

@@ -12,7 +12,7 @@ import (
 func tikhonovGain(f api.Filter, _ graph.Kind) (gain, error) {
 	tau, errTau := notNegative.read("tau", f.Tau)
 	power, errPower := aboveZero.read("power", cmp.Or(f.Power, new(1.0)))
-	return gain{at: func(lambda float64) float64 {
+	return gain{fades: tau > 0, at: func(lambda float64) float64 {
 		if raised := math.Pow(lambda, power); isFinite(raised) {
 			return 1 / (1 + tau*raised)
 		}

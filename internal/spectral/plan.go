@@ -84,7 +84,7 @@ func (p *planner) attempts(ctx context.Context) []attempt {
 	case p.options.Method == methodExact:
 		return exact
 	case !p.fullIsAffordable(ctx):
-		return []attempt{chebyshev(maxOrder), p.partial}
+		return []attempt{chebyshev(maxOrder), p.partial, p.faded}
 	case solving > longestBeforePartial:
 		exact = []attempt{p.partial, p.full}
 	}
@@ -154,6 +154,10 @@ func (p *planner) fullUnlessVast(ctx context.Context) (plan, error) {
 
 func (p *planner) partial(ctx context.Context) (plan, error) {
 	return p.accept(p.throughPartial(ctx))
+}
+
+func (p *planner) faded(ctx context.Context) (plan, error) {
+	return p.accept(p.throughFading(ctx))
 }
 
 // responseLength is the number of pairs that a set of short responses needs, and 0 for any other set.

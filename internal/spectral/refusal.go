@@ -46,7 +46,7 @@ func (p *planner) refusal(ctx context.Context) error {
 	if p.options.Method == methodExact && !ideal {
 		ways = append(ways, "set method to auto")
 	}
-	if p.single && p.options.Tolerance < 1e-6 {
+	if p.single && p.options.Tolerance < 1e-6 && !ideal {
 		ways = append(ways, "set dtype to float64")
 	}
 	if len(ways) == 0 {
