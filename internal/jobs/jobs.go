@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/eigenserve/eigenserve/api"
 	"github.com/eigenserve/eigenserve/internal/fault"
@@ -26,6 +27,8 @@ const (
 	heartbeat = time.Second
 	// silence is how long a job may go without a heartbeat before it counts as dead.
 	silence = 10 * time.Second
+	// headStart is how long a job that tries again has before the next one may. It outlasts a wait for memory.
+	headStart = 5 * time.Second
 )
 
 // Config sets up a Manager.
@@ -43,6 +46,7 @@ type Manager struct {
 	stop    context.CancelCauseFunc
 	running sync.WaitGroup
 	sweeper sync.WaitGroup
+	turn    *semaphore.Weighted // to try again
 
 	mu    sync.Mutex
 	local map[string]*run
@@ -50,7 +54,7 @@ type Manager struct {
 
 // New returns a Manager, which sweeps expired jobs until it is closed.
 func New(config Config) *Manager {
-	m := &Manager{Config: config, local: map[string]*run{}}
+	m := &Manager{Config: config, turn: semaphore.NewWeighted(1), local: map[string]*run{}}
 	m.ctx, m.stop = context.WithCancelCause(context.Background())
 	m.sweeper.Go(m.sweepRegularly)
 	return m

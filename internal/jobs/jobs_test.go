@@ -5,12 +5,14 @@ import (
 	"io"
 	"log/slog"
 	"math"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	"github.com/eigenserve/eigenserve/api"
 	"github.com/eigenserve/eigenserve/internal/fault"
+	"github.com/eigenserve/eigenserve/internal/memory"
 	"github.com/eigenserve/eigenserve/internal/par"
 	"github.com/eigenserve/eigenserve/internal/store"
 )
@@ -54,7 +56,7 @@ func withReplicas(t *testing.T, refusals int, scenario func(replicas)) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		config := Config{Store: s, Log: slog.New(slog.DiscardHandler), Limit: 1, TTL: time.Hour}
+		config := Config{Store: &lateStore{Store: s}, Log: slog.New(slog.DiscardHandler), Limit: 1, TTL: time.Hour}
 		r := replicas{T: t, owner: New(config), other: New(config), task: &minuteTask{refusals, make(chan struct{})}}
 		defer r.owner.Close(t.Context())
 		defer r.other.Close(t.Context())
@@ -144,19 +146,21 @@ func TestAJobFailsWithItsProcess(t *testing.T) {
 	})
 }
 
-// lateStore acknowledges a write a second after others can read it.
-type lateStore struct{ store.Store }
+// lateStore acknowledges a write some time after others can read it.
+type lateStore struct {
+	store.Store
+	delay atomic.Int64
+}
 
-func (s lateStore) Put(ctx context.Context, key string, write func(io.Writer) error) error {
-	defer time.Sleep(time.Second)
+func (s *lateStore) Put(ctx context.Context, key string, write func(io.Writer) error) error {
+	defer time.Sleep(time.Duration(s.delay.Load()))
 	return s.Store.Put(ctx, key, write)
 }
 
 func TestTheOwnerDoesNotLagBehindTheStore(t *testing.T) {
 	withReplicas(t, 0, func(r replicas) {
 		time.Sleep(time.Minute - heartbeat/2)
-		synctest.Wait()
-		r.owner.Store = lateStore{r.owner.Store}
+		r.owner.Store.(*lateStore).delay.Store(int64(time.Second))
 		for job := (api.Job{}); job.Status != api.JobDone; job, _ = r.other.Get(r.Context(), r.id) {
 			time.Sleep(100 * time.Millisecond)
 		}
@@ -174,4 +178,42 @@ func TestProgressMovesInEveryStep(t *testing.T) {
 			t.Errorf("after %+v the progress is %v", c, got)
 		}
 	}
+}
+
+// A twoStepTask takes a part of the memory, and then the rest of what it needs.
+type twoStepTask struct {
+	minuteTask
+	ledger *memory.Ledger
+}
+
+func (s *twoStepTask) Run(ctx context.Context, _ func(func(io.Writer) error) error) error {
+	ctx, account := s.ledger.Open(ctx)
+	defer account.Close()
+	for _, bytes := range []float64{25, 75} {
+		if _, err := memory.Reserve(ctx, bytes, "", ""); err != nil {
+			return err
+		}
+		time.Sleep(100 * time.Millisecond)
+	}
+	return nil
+}
+
+func TestJobsThatFitOnlyOneAtATimeAllEnd(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s, _ := store.Open(t.Context(), "memory")
+		m, ledger := New(Config{Store: s, Log: slog.New(slog.DiscardHandler), Limit: 40, TTL: time.Hour}), memory.NewLedger(100, 3*time.Second)
+		ctx, stop := context.WithCancel(t.Context())
+		for range m.Limit {
+			if _, err := m.Start(ctx, "gft", &twoStepTask{minuteTask{stopped: make(chan struct{})}, ledger}); err != nil {
+				t.Error(err)
+			}
+			time.Sleep(10 * time.Millisecond)
+		}
+		if time.Sleep(30 * time.Second); m.Active() > 0 {
+			t.Errorf("%d jobs have not ended", m.Active())
+		}
+		stop()
+		m.Close(ctx)
+		time.Sleep(time.Second)
+	})
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"math/rand/v2"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -69,23 +68,36 @@ func (r *run) supervise() {
 func (r *run) work() error {
 	result := key(r.snapshot().ID, "result")
 	save := func(write func(io.Writer) error) error { return r.manager.Store.Put(r.ctx, result, write) }
-	for {
-		var try meter
-		report := func(stage string, done float64) { r.advance(&try, stage, done) }
-		err := r.task.Run(par.WithProgress(r.ctx, report), save)
-		if fault.CodeOf(err) != fault.Busy {
-			return err
-		}
-		report("queue", 0)
-		select {
-		case <-time.After(heartbeat/2 + rand.N(heartbeat)): // Jobs that retry in step would take each other's memory again.
-		case <-r.ctx.Done():
-			return context.Cause(r.ctx)
-		}
+	try := func() error {
+		var m meter
+		return r.task.Run(par.WithProgress(r.ctx, func(stage string, done float64) { r.advance(&m, stage, done) }), save)
 	}
+	err := try()
+	for fault.CodeOf(err) == fault.Busy {
+		r.advance(new(meter), "queue", 0)
+		err = r.inTurn(try)
+	}
+	return err
 }
 
-func (r *run) advance(try *meter, stage string, done float64) {
+// inTurn calls try after a pause, and gives it a head start on the other jobs
+// that were refused. Side by side, each would take part of the memory that it
+// needs, and none would get the rest.
+func (r *run) inTurn(try func() error) error {
+	select {
+	case <-time.After(heartbeat):
+	case <-r.ctx.Done():
+	}
+	if r.manager.turn.Acquire(r.ctx, 1) != nil {
+		return context.Cause(r.ctx)
+	}
+	pass := sync.OnceFunc(func() { r.manager.turn.Release(1) })
+	defer pass()
+	defer time.AfterFunc(headStart, pass).Stop()
+	return try()
+}
+
+func (r *run) advance(m *meter, stage string, done float64) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.job.Status.Final() {
@@ -95,7 +107,7 @@ func (r *run) advance(try *meter, stage string, done float64) {
 	if stage == "queue" {
 		r.job.Status = api.JobQueued
 	}
-	r.job.Progress = max(r.job.Progress, try.advance(stage, done))
+	r.job.Progress = max(r.job.Progress, m.advance(stage, done))
 }
 
 func (r *run) beat() {

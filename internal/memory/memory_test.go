@@ -35,6 +35,7 @@ func TestReserveWaitsForReleaseThenGivesUp(t *testing.T) {
 		if _, err := Reserve(first, 80, "", ""); fault.CodeOf(err) != fault.Busy {
 			t.Errorf("with no release: %v, want busy", err)
 		}
+		synctest.Wait()
 		release()
 		account.Close()
 		if ledger.Used() != 0 {

@@ -20,7 +20,7 @@ func (a *Account) Stall(needs int64) (ok bool) {
 	if s.work == nil {
 		s.work = map[*Account]stall{}
 	}
-	s.work[a] = stall{a.Held(), needs}
+	s.work[a] = stall{a.Held(), max(needs, s.work[a].needs)}
 	free := a.ledger.limit
 	for _, w := range s.work {
 		free -= w.holds
