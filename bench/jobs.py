@@ -87,7 +87,9 @@ def fit(name: str, columns: int, context: Context) -> Row:
     peer = fastest({"PyTorch CSR": least_squares})
     message = wire.multipart("fit", wire.JSON, graph=context.server.upload(a), signal=x, target=target, degree=10)
     ours = context.server.warm(message)
-    return versus(ours, peer, distance(ours.result.fields()["filter"]["coefficients"], peer.result), 1e-8)
+    # The normal equations square the condition, so they are no measure of our answer.
+    accurate = np.linalg.lstsq(basis.numpy().T, target.ravel())[0]
+    return versus(ours, peer, distance(ours.result.fields()["filter"]["coefficients"], accurate), 1e-8)
 
 
 def cases() -> Cases:

@@ -99,32 +99,54 @@ func checkFit(n int, signal, target dense.Matrix[float64], o FitOptions) error {
 // unitOf is a power of two near the largest magnitude in m, in units of which no square leaves the range.
 func unitOf(m dense.Matrix[float64]) float64 {
 	largest := 0.0
+	if m.Stride == m.Cols {
+		m = dense.From(1, m.Rows*m.Cols, m.Data[:m.Rows*m.Cols])
+	}
 	for i := range m.Rows {
-		for _, v := range m.Row(i) {
-			largest = max(largest, math.Abs(v))
-		}
+		largest = max(largest, dense.MaxAbs(m.Row(i)))
 	}
 	return math.Ldexp(1, max(math.Ilogb(cmp.Or(largest, 1)), -1000))
 }
 
-// rSquared takes the loss in the target's unit.
-func (p *fitProblem) rSquared(loss float64) float64 {
-	means, perUnit := make([]float64, p.target.Cols), 1/p.targetUnit
-	var count, spread, energy float64
-	for i := range p.target.Rows {
-		if p.Mask != nil && !p.Mask[i] {
+// spread sums the squares of the target on the mask, about each column's mean
+// and about 0. Blocks of rows are merged by Chan's form of Welford's update.
+func (p *fitProblem) spread() (spread, energy float64) {
+	const block = 256
+	means, values, perUnit := make([]float64, p.target.Cols), make([]float64, block), 1/p.targetUnit
+	marked, count := make([]int, 0, block), 0.0
+	for top := 0; top < p.target.Rows; top += block {
+		marked = marked[:0]
+		for i := top; i < min(top+block, p.target.Rows); i++ {
+			if p.Mask == nil || p.Mask[i] {
+				marked = append(marked, i*p.target.Stride)
+			}
+		}
+		if len(marked) == 0 {
 			continue
 		}
-		count++
-		share := 1 / count
-		for j, v := range p.target.Row(i) { // Welford's update.
-			v *= perUnit
-			away := v - means[j]
+		added := float64(len(marked))
+		for j := range means {
+			// Measured from the first value, those of a constant are all exactly 0.
+			first, sum := p.target.Data[marked[0]+j]*perUnit, 0.0
+			for i, row := range marked {
+				values[i] = p.target.Data[row+j]*perUnit - first
+				sum += values[i]
+			}
+			squares := dense.Dot(values[:len(marked)], values[:len(marked)]) - sum*sum/added
+			mean, share := first+sum/added, added/(count+added)
+			away := mean - means[j]
 			means[j] += away * share
-			spread += away * (v - means[j])
-			energy += v * v
+			spread += squares + away*away*count*share
+			energy += squares + mean*mean*added
 		}
+		count += added
 	}
+	return spread, energy
+}
+
+// rSquared takes the loss in the target's unit.
+func (p *fitProblem) rSquared(loss float64) float64 {
+	spread, energy := p.spread()
 	switch {
 	case spread > 1e-200*loss:
 		return 1 - loss/spread

@@ -29,11 +29,12 @@ func (p *fitProblem) reduce(ctx context.Context, team par.Team) (dense.Matrix[fl
 	const roomy = 128 << 20
 	n, size := p.signal.Rows, p.Degree+2
 	width := sparse.PaddedWidth[float64](min(p.signal.Cols, 8))
-	bytes := func() float64 { return 9 * float64(size) * float64(n*width) }
+	bytes := func() float64 { return 9 * float64(size) * float64(wholeLines(n*width)) }
 	for width > 1 && bytes() > min(roomy, memory.Limit(ctx)/4) {
 		width /= 2
 	}
-	triangles := make([]dense.Matrix[float64], min(fitShares, 1+n/2048))
+	share := wholeLines(max(2048, (n+fitShares-1)/fitShares))
+	triangles := make([]dense.Matrix[float64], (n+share-1)/share)
 	release, err := memory.Reserve(ctx, bytes()+8*float64((len(triangles)+8)*size*size), "the fit", "lower the degree")
 	if err != nil {
 		return dense.Matrix[float64]{}, err
@@ -42,15 +43,14 @@ func (p *fitProblem) reduce(ctx context.Context, team par.Team) (dense.Matrix[fl
 	for i := range triangles {
 		triangles[i] = dense.New[float64](size, size)
 	}
-	columns := dense.Borrow[float64](size, n*width)
-	defer columns.Return()
+	padded := dense.Borrow[float64](size, wholeLines(n*width))
+	defer padded.Return()
+	columns := padded.View(0, 0, size, n*width)
 	for j := 0; j < p.signal.Cols; j += width {
 		if err := p.fill(ctx, team, columns, j, width); err != nil {
 			return dense.Matrix[float64]{}, err
 		}
-		team.Each(len(triangles), func(_, share int) {
-			p.absorbNodes(ctx, triangles[share], columns, n*share/len(triangles), n*(share+1)/len(triangles))
-		})
+		team.ForHome(n, share, func(_, lo, hi int) { p.absorbNodes(ctx, triangles[lo/share], columns, lo, hi) })
 		par.Report(ctx, "fitting", min(1, float64(j+width)/float64(p.signal.Cols)))
 	}
 	transposed := dense.New[float64](size, size)
@@ -61,15 +61,20 @@ func (p *fitProblem) reduce(ctx context.Context, team par.Team) (dense.Matrix[fl
 	return triangles[0], context.Cause(ctx)
 }
 
+// wholeLines rounds a count of numbers up to cache lines, across which loads are slower.
+func wholeLines(count int) int { return (count + 7) &^ 7 }
+
 // fill sets row k of columns to Tₖ times width columns of the signal, from
 // column j, in the operator's order. The last row gets the target.
 func (p *fitProblem) fill(ctx context.Context, team par.Team, columns dense.Matrix[float64], j, width int) error {
 	n, count := p.signal.Rows, min(width, p.signal.Cols-j)
 	term := func(k int) dense.Matrix[float64] { return dense.From(n, width, columns.Row(k)) }
 	load := func(dst, src dense.Matrix[float64], unit float64) {
-		clear(dst.Data)
+		if count < width {
+			clear(dst.Data)
+		}
 		p.op.Matrix.Gather(team, dst.View(0, 0, n, count), src.View(0, j, n, count))
-		dense.Scale(1/unit, dst.Data, dst.Data)
+		team.ForHome(len(dst.Data), 1<<13, func(_, lo, hi int) { dense.Scale(1/unit, dst.Data[lo:hi], dst.Data[lo:hi]) })
 	}
 	load(term(0), p.signal, p.signalUnit)
 	load(term(p.Degree+1), p.target, p.targetUnit)
@@ -83,7 +88,7 @@ func (p *fitProblem) fill(ctx context.Context, team par.Team, columns dense.Matr
 // absorbNodes takes the marked nodes from lo to hi into r, a cache-sized block at a time.
 func (p *fitProblem) absorbNodes(ctx context.Context, r, columns dense.Matrix[float64], lo, hi int) {
 	width := columns.Cols / p.signal.Rows
-	for block := 384 / width; lo < hi && ctx.Err() == nil; lo += block {
+	for block := 320 / width; lo < hi && ctx.Err() == nil; lo += block {
 		nodes := p.op.Matrix.Order[lo:min(hi, lo+block)]
 		rows := columns.View(0, lo*width, columns.Rows, len(nodes)*width)
 		for i, node := range nodes {
