@@ -138,7 +138,7 @@ func (p parkingWriter) Write(b []byte) (n int, err error) {
 func (c *call) head(r *reply) (h head, err error) {
 	h = head{Status: max(r.status, http.StatusOK), ContentType: string(c.format), Location: r.location}
 	for _, a := range r.arrays {
-		if !a.checked && a.CheckFinite(false) != nil {
+		if !a.checked && !a.Finite(c.team) {
 			return h, fault.New(fault.Overflow, "", "computing the %s overflows; scale the input or the gains down", a.name)
 		}
 	}

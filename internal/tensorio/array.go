@@ -7,10 +7,12 @@ import (
 	"fmt"
 	"math"
 	"strings"
+	"sync/atomic"
 
 	"github.com/eigenserve/eigenserve/internal/dense"
 	"github.com/eigenserve/eigenserve/internal/fault"
 	"github.com/eigenserve/eigenserve/internal/memory"
+	"github.com/eigenserve/eigenserve/internal/par"
 )
 
 // MaxRank is the most dimensions that an array may have.
@@ -64,6 +66,23 @@ func (a Array) Raw() []byte {
 		return memory.Bytes(a.F32)
 	}
 	return memory.Bytes(a.F64)
+}
+
+// Finite reports whether no value is infinite or NaN.
+func (a Array) Finite(team par.Team) bool { return allFinite(team, a.F32) && allFinite(team, a.F64) }
+
+func allFinite[T dense.Float](team par.Team, values []T) bool {
+	grain := (512 << 10) / dense.SizeOf[T]()
+	if len(values) <= grain {
+		return dense.AllFinite(values)
+	}
+	var failed atomic.Bool
+	team.For(len(values), grain, func(_, lo, hi int) {
+		if !dense.AllFinite(values[lo:hi]) {
+			failed.Store(true)
+		}
+	})
+	return !failed.Load()
 }
 
 // CheckFinite names the first value that is infinite, or NaN unless allowMissing.

@@ -146,6 +146,11 @@ func npzOf(format string, dataShape string, members map[string][]int8) []byte {
 		}
 		files[name] = npyOf("'|i1'", "False", shape, binary.LittleEndian, values)
 	}
+	return zipOf(files)
+}
+
+// zipOf stores the files plain.
+func zipOf(files map[string][]byte) []byte {
 	var out bytes.Buffer
 	w := zip.NewWriter(&out)
 	for name, data := range files {
@@ -182,6 +187,45 @@ func TestNPZIndicesAreChecked(t *testing.T) {
 		members[c.member] = c.values
 		_, err := ReadNPZ(t.Context(), npzOf(c.format, "", members))
 		wantError(t, c.format+" "+c.member, err, c.want)
+	}
+}
+
+func TestRowsUsedInPlaceAreChecked(t *testing.T) {
+	file := func(starts, columns []int32, last float64) []byte {
+		list := func(values []int32) []byte {
+			return npyOf("'<i4'", "False", fmt.Sprint(len(values)), binary.LittleEndian, values)
+		}
+		return zipOf(map[string][]byte{
+			"format": npyOf("'|S3'", "False", "", binary.LittleEndian, []byte("csr")),
+			"data":   npyOf("'<f8'", "False", "3", binary.LittleEndian, []float64{1, 2, last}),
+			"shape":  list([]int32{2, 2}), "indptr": list(starts), "indices": list(columns),
+		})
+	}
+	starts, sorted := []int32{0, 2, 3}, []int32{0, 1, 1}
+	for want, columns := range map[string][]int32{"[[1,2],[0,4]]": sorted, "[[2,1],[0,4]]": {1, 0, 1}, "[[3,0],[4,0]]": {0, 0, 0}} {
+		if got := describe(mustRead(t, "x.npz", file(starts, columns, 4), Options{})); got != want {
+			t.Errorf("the columns %v are read as %s, want %s", columns, got, want)
+		}
+	}
+	four, five := binary.LittleEndian.AppendUint64(nil, math.Float64bits(4)), binary.LittleEndian.AppendUint64(nil, math.Float64bits(5))
+	for want, data := range map[string][]byte{
+		"entry 2 lies outside":    file(starts, []int32{0, 1, 2}, 4),
+		"indptr goes from 0 to 4": file([]int32{0, 4, 3}, sorted, 4),
+		"must be finite":          file(starts, sorted, math.NaN()),
+		"damaged":                 bytes.Replace(file(starts, sorted, 4), four, five, 1),
+	} {
+		_, err := Read(t.Context(), par.Serial, "x.npz", data, Options{})
+		wantError(t, want, err, want)
+	}
+}
+
+func TestAGapIsFoundAnywhereInALargeArray(t *testing.T) {
+	values := make([]float32, 400_000)
+	for _, at := range []int{0, 200_000, len(values) - 1} {
+		clear(values)
+		values[at] = float32(math.NaN())
+		_, err := Read(t.Context(), par.NewTeam(3), "x.npy", npyOf("'<f4'", "False", "400000", binary.LittleEndian, values), Options{})
+		wantError(t, fmt.Sprint("NaN at ", at), err, "is NaN")
 	}
 }
 

@@ -48,13 +48,24 @@ func Read(ctx context.Context, team par.Team, name string, data []byte, o Option
 		return nil, fault.New(fault.Invalid, "", "%s files cannot be read; save the values as CSV or .npy", extension)
 	case IsNPY(data) || extension == ".npy":
 		a, err := ReadNPY(ctx, data)
-		return newTable(ctx, a, nil, err, o)
+		return newTable(ctx, team, a, nil, err, o)
 	case IsNPZ(data) || extension == ".npz":
-		a, e, err := readNPZ(ctx, data)
-		return newTable(ctx, a, e, err, o)
+		return readNPZTable(ctx, team, data, o)
 	default:
 		return readText(ctx, team, extension, data, o)
 	}
+}
+
+func readNPZTable(ctx context.Context, team par.Team, data []byte, o Options) (*Table, error) {
+	a, m, err := readNPZ(ctx, data)
+	if m == nil {
+		return newTable(ctx, team, a, nil, err, o)
+	}
+	if rows := m.canonical(ctx); rows != nil && (o.Rows == 0 || rows.Rows == o.Rows) {
+		return &Table{Array: Array{Shape: []int{rows.Rows, rows.Cols}}, Sparse: rows}, nil
+	}
+	e, err := m.entries(ctx)
+	return newTable(ctx, team, a, e, err, o)
 }
 
 func readText(ctx context.Context, team par.Team, extension string, data []byte, o Options) (*Table, error) {
@@ -66,7 +77,7 @@ func readText(ctx context.Context, team par.Team, extension string, data []byte,
 	switch {
 	case IsMatrixMarket(text) || extension == ".mtx":
 		a, e, err := readMatrixMarket(ctx, team, text, o)
-		return newTable(ctx, a, e, err, o)
+		return newTable(ctx, team, a, e, err, o)
 	case extension == ".json" || (first == '[' || first == '{') && extension != ".csv" && extension != ".tsv":
 		return readJSONTable(ctx, team, text, o)
 	default:
@@ -75,9 +86,12 @@ func readText(ctx context.Context, team par.Team, extension string, data []byte,
 }
 
 // newTable wraps what a reader returned: an error, entries or a dense array.
-func newTable(ctx context.Context, a Array, e *Entries, err error, o Options) (*Table, error) {
+func newTable(ctx context.Context, team par.Team, a Array, e *Entries, err error, o Options) (*Table, error) {
 	if err != nil {
 		return nil, err
+	}
+	if e == nil && a.Finite(team) {
+		return &Table{Array: a}, nil
 	}
 	if e == nil {
 		return &Table{Array: a}, a.CheckFinite(o.AllowMissing)
