@@ -252,7 +252,7 @@ onPage("each view's curl command gives the file that it downloads", async (page)
   for (const [view, name] of Object.entries(files)) {
     await press(page, "tab", view);
     const command = await text(page, "#curl");
-    if (command.includes("@signal.csv")) await download(page, "signal.csv");
+    if (command.includes("@signal.csv")) assert.match(await download(page, "signal.csv"), /^value\n(-?\d(\.\d{1,4})?\n){520}$/);
     const downloaded = await download(page, name);
     assert.ok(downloaded.split("\n").length > 520, view);
     const [[header, ...rows], [wantedHeader, ...wanted]] = [execSync(command, { cwd: scratch, encoding: "utf8", stdio: "pipe" }), downloaded].map((csv) => csv.split("\n"));
@@ -272,6 +272,8 @@ onPage("a phone needs no sideways scrolling, and the tabs follow the arrow keys"
 
 onPage("a server with keys asks for one, and the key stays off the page", async (page) => {
   await page.goto(keyedServer);
+  await page.locator("#key").press("Escape");
+  await press(page, "tab", "Filter"); // asks again
   await page.locator("#key").fill(` ${key} `);
   await page.keyboard.press("Enter");
   await page.locator("#curl", { hasText: "Bearer $EIGENSERVE_KEY" }).waitFor();

@@ -76,7 +76,9 @@ function keepDigits(_key, value, context) {
  * @returns {import("./client.js").Call}
  */
 export function echo(graph, signal) {
-  return { operation: "filter", graph: graph.id, fields: { signal, filter: { kind: "polynomial", coefficients: [1] }, method: "chebyshev" } };
+  const filter = { kind: "polynomial", coefficients: [1] };
+  // The normalized Laplacian's scaling by √degree could change a last digit.
+  return { operation: "filter", graph: graph.id, fields: { signal, filter, method: "chebyshev", laplacian: "combinatorial" } };
 }
 
 /**

@@ -41,6 +41,8 @@ export class Runner {
   /** @type {Task[]} */
   #failed = [];
   #stale = false;
+  /** Until a task has succeeded there is nothing to draw, so each run tries the failed ones again. */
+  #empty = true;
   /** @type {AbortController | undefined} */
   #running;
   #draw;
@@ -91,7 +93,8 @@ export class Runner {
     while (this.#stale) {
       this.#stale = false;
       this.#running = new AbortController();
-      await this.#run(this.#waiting.splice(0), this.#running.signal);
+      const tasks = this.#waiting.splice(0);
+      await this.#run(this.#empty && tasks.length === 0 ? this.#failed : tasks, this.#running.signal);
     }
     this.#running = undefined;
     progress.hidden = true;
@@ -108,6 +111,7 @@ export class Runner {
     banner.hidden = true;
     try {
       for (; tasks.length > 0; tasks.shift()) await tasks[0](client);
+      this.#empty = false;
       report("Computing");
       await this.#draw(client);
     } catch (error) {
