@@ -3,6 +3,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"sync"
@@ -19,9 +20,6 @@ import (
 	"github.com/eigenserve/eigenserve/internal/store"
 )
 
-// memoryPatience is how long work waits for memory before it is refused as busy.
-const memoryPatience = 3 * time.Second
-
 // Config sets up an Engine.
 type Config struct {
 	Store       store.Store
@@ -31,6 +29,8 @@ type Config struct {
 	Memory      int64 // bytes for the cache and running work together
 	BasisBudget int64 // bytes of bases in the store; 0 stores none
 
+	// Patience is how long work waits for memory before it is refused as busy; 0 means 3 s.
+	Patience time.Duration
 	// Decompose is the full solver; nil means spectral.Decompose.
 	Decompose func(context.Context, par.Team, *graph.Graph, graph.Kind) (*spectral.Basis, error)
 }
@@ -57,9 +57,10 @@ func New(config Config) *Engine {
 	if config.Decompose == nil {
 		config.Decompose = spectral.Decompose
 	}
+	config.Patience = cmp.Or(config.Patience, 3*time.Second)
 	e := &Engine{
 		config:    config,
-		ledger:    memory.NewLedger(config.Memory, memoryPatience),
+		ledger:    memory.NewLedger(config.Memory, config.Patience),
 		scheduler: sched.New(config.Workers, config.Queue),
 		saves:     make(chan basisToSave, 16),
 		closing:   make(chan struct{}),

@@ -17,7 +17,7 @@ func (e *Engine) Intake(ctx context.Context, bytes int64) (release func(), err e
 		return func() {}, nil
 	}
 	share := min(bytes, e.intakeLimit())
-	patient, cancel := context.WithTimeout(ctx, memoryPatience)
+	patient, cancel := context.WithTimeout(ctx, e.config.Patience)
 	defer cancel()
 	switch {
 	case e.intake.Acquire(patient, share) == nil:

@@ -24,8 +24,8 @@ type Task struct {
 
 type taskKey struct{}
 
-// hold keeps a lease for the rest of the task, and returns its value.
-func (t *Task) hold(lease *cache.Lease) cache.Value {
+// hold keeps a lease for the rest of the task.
+func (t *Task) hold(lease *cache.Lease) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.ended || slices.Contains(t.leases, lease) {
@@ -34,7 +34,6 @@ func (t *Task) hold(lease *cache.Lease) cache.Value {
 		t.leases = append(t.leases, lease)
 		memory.Uses(t.ctx, lease.Bytes())
 	}
-	return lease.Value
 }
 
 func (t *Task) release() {

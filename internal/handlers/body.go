@@ -99,8 +99,10 @@ func (b *pacedBody) readAll(ctx context.Context, into *body, length, limit int64
 		if unbook, err = b.grow(ctx, into, size, unbook); err != nil {
 			return err
 		}
-		for n := 0; filled < len(into.data) && err == nil; filled += n {
+		for filled < len(into.data) && err == nil {
+			var n int
 			n, err = b.Read(into.data[filled:])
+			filled += n
 		}
 		switch {
 		case int64(filled) > limit:

@@ -85,7 +85,7 @@ func TestFailedJobGivesTheOperationsError(t *testing.T) {
 func TestJobsDoNotWaitForEachOthersMemoryForEver(t *testing.T) {
 	const limit, padding = 32 << 20, 3 << 20
 	both := make(chan struct{})
-	s := start(t, budget(limit), func(e *engine.Config, _ *handlers.Config) {
+	s := start(t, budget(limit), impatient, func(e *engine.Config, _ *handlers.Config) {
 		e.Decompose = func(ctx context.Context, team par.Team, g *graph.Graph, kind graph.Kind) (*spectral.Basis, error) {
 			<-both
 			if _, err := memory.Reserve(ctx, limit-2*padding, "the solve", ""); err != nil {

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/eigenserve/eigenserve/api"
 	"github.com/eigenserve/eigenserve/internal/engine"
@@ -21,6 +22,8 @@ import (
 func budget(bytes int64) adjust {
 	return func(e *engine.Config, _ *handlers.Config) { e.Memory = bytes }
 }
+
+func impatient(e *engine.Config, _ *handlers.Config) { e.Patience = 50 * time.Millisecond }
 
 func allocated() uint64 {
 	var stats runtime.MemStats
@@ -77,7 +80,7 @@ func TestSolveThatCanNeverFitNamesTheCheaperWay(t *testing.T) {
 
 func TestUploadsCountAgainstTheBudget(t *testing.T) {
 	const size = 6 << 20
-	s := start(t, budget(8*size))
+	s := start(t, budget(8*size), impatient)
 	header := fmt.Sprint("Content-Length: ", size)
 	first, second := dial(t, s, post("graphs", header, cycle)), dial(t, s, post("graphs", header, cycle))
 	servertest.Eventually(t, "two bodies are booked", func() bool { return s.Metric(t, "eigenserve_memory_reserved_bytes") > 2*size })
@@ -86,6 +89,7 @@ func TestUploadsCountAgainstTheBudget(t *testing.T) {
 	s.Post(t, "graphs", `{"edges":[[0,1]]}`).Expect(t, http.StatusCreated) // Small requests still flow.
 	first.Close()
 	second.Close()
+	atRest(t, s)
 	s.Post(t, "graphs", padded).Expect(t, http.StatusCreated)
 	if status := statusOf(t, dial(t, s, post("graphs", fmt.Sprint("Content-Length: ", 8*size), ""))); status != http.StatusRequestEntityTooLarge {
 		t.Errorf("a body above the budget got %d", status)

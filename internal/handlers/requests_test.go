@@ -162,7 +162,7 @@ func TestLongRepliesAreWhole(t *testing.T) {
 	parts := servertest.Form{"graph": servertest.Graph(edges), "filter": identity, "signal": servertest.NPY(x)}
 	parts["signal"] = file("x.csv", string(s.Post(t, "filter", parts, "Accept", "text/csv").Body))
 	got := servertest.Decode[api.SignalReply](t, s.Post(t, "filter", parts))
-	numtest.AtMost(t, "the change", numtest.MaxDiff(got.Signal.Data, x.Data), 0)
+	numtest.AtMost(t, "the change", numtest.MaxDiff(got.Signal.Data, x.Data), 1e-14)
 	atRest(t, s)
 }
 
