@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"gonum.org/v1/gonum/stat"
+
 	"github.com/eigenserve/eigenserve/api"
 	"github.com/eigenserve/eigenserve/internal/analysis"
 	"github.com/eigenserve/eigenserve/internal/dense"
@@ -57,6 +59,23 @@ func TestFittedFilterTransfers(t *testing.T) {
 			numtest.AtMost(t, "error on another graph", numtest.MaxDiff(filtered(t, away, got.Filter, "", probe).Data, want), 1e-9*dense.MaxAbs(want))
 		}
 	}
+}
+
+func TestRSquaredOnManyRows(t *testing.T) {
+	const n = 1500
+	x, target, mask := numtest.Random[float64](1, n, 2), numtest.Random[float64](2, n, 2), make([]bool, n)
+	var marked [2][]float64
+	for i := range n {
+		mask[i] = i%3 > 0 && (i < 200 || i > 800)
+		for j := range marked {
+			if target.Set(i, j, target.At(i, j)+float64(i*j)/100+5); mask[i] {
+				marked[j] = append(marked[j], target.At(i, j))
+			}
+		}
+	}
+	spread := float64(len(marked[0])) * (stat.PopVariance(marked[0], nil) + stat.PopVariance(marked[1], nil))
+	got := fitted(t, fitSource(t, numtest.Cycle(n), graph.Normalized), x, target, analysis.FitOptions{Mask: mask, Degree: 2})
+	numtest.AtMost(t, "error of R²", math.Abs(got.RSquared-(1-got.Loss/spread)), 1e-12)
 }
 
 // Noise, few eigenvalues and a spectrum that ends short of 2 all tempt a fit into huge coefficients.
