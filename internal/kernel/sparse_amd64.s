@@ -12195,18 +12195,19 @@ entry2:
 	JNE          entry2
 
 skip3:
-	VMULPD      Y0, Y2, Y2
-	VMULPD      Y0, Y3, Y3
-	TESTQ       DI, DI
-	JEQ         skip4
-	VMOVUPS     (BX), Y4
-	VFMADD213PD Y1, Y0, Y4
-	VFMADD231PD (DI), Y4, Y2
-	ADDQ        $+32, DI
-	VMOVUPS     32(BX), Y4
-	VFMADD213PD Y1, Y0, Y4
-	VFMADD231PD (DI), Y4, Y3
-	ADDQ        $+32, DI
+	LONG $0x8c0d0f41; BYTE $0x20; LONG $2048 // PREFETCHW 2048(R8)
+	VMULPD                                                Y0, Y2, Y2
+	VMULPD                                                Y0, Y3, Y3
+	TESTQ                                                 DI, DI
+	JEQ                                                   skip4
+	VMOVUPS                                               (BX), Y4
+	VFMADD213PD                                           Y1, Y0, Y4
+	VFMADD231PD                                           (DI), Y4, Y2
+	ADDQ                                                  $+32, DI
+	VMOVUPS                                               32(BX), Y4
+	VFMADD213PD                                           Y1, Y0, Y4
+	VFMADD231PD                                           (DI), Y4, Y3
+	ADDQ                                                  $+32, DI
 
 skip4:
 	TESTQ        R9, R9
@@ -12294,13 +12295,14 @@ entry2:
 	JNE          entry2
 
 skip3:
-	VMULPS      Y0, Y2, Y2
-	TESTQ       DI, DI
-	JEQ         skip4
-	VMOVUPS     (BX), Y3
-	VFMADD213PS Y1, Y0, Y3
-	VFMADD231PS (DI), Y3, Y2
-	ADDQ        $+32, DI
+	LONG $0x8c0d0f41; BYTE $0x20; LONG $2048 // PREFETCHW 2048(R8)
+	VMULPS                                                Y0, Y2, Y2
+	TESTQ                                                 DI, DI
+	JEQ                                                   skip4
+	VMOVUPS                                               (BX), Y3
+	VFMADD213PS                                           Y1, Y0, Y3
+	VFMADD231PS                                           (DI), Y3, Y2
+	ADDQ                                                  $+32, DI
 
 skip4:
 	TESTQ        R9, R9
@@ -12383,18 +12385,19 @@ entry2:
 	JNE          entry2
 
 skip3:
-	VMULPD      Y0, Y2, Y2
-	VMULPD      Y0, Y3, Y3
-	TESTQ       DI, DI
-	JEQ         skip4
-	VMOVUPS     (BX), Y4
-	VFMADD213PD Y1, Y0, Y4
-	VFMADD231PD (DI), Y4, Y2
-	ADDQ        $+32, DI
-	VMOVUPS     32(BX), Y4
-	VFMADD213PD Y1, Y0, Y4
-	VFMADD231PD (DI), Y4, Y3
-	ADDQ        $+32, DI
+	LONG $0x8c0d0f41; BYTE $0x20; LONG $2048 // PREFETCHW 2048(R8)
+	VMULPD                                                Y0, Y2, Y2
+	VMULPD                                                Y0, Y3, Y3
+	TESTQ                                                 DI, DI
+	JEQ                                                   skip4
+	VMOVUPS                                               (BX), Y4
+	VFMADD213PD                                           Y1, Y0, Y4
+	VFMADD231PD                                           (DI), Y4, Y2
+	ADDQ                                                  $+32, DI
+	VMOVUPS                                               32(BX), Y4
+	VFMADD213PD                                           Y1, Y0, Y4
+	VFMADD231PD                                           (DI), Y4, Y3
+	ADDQ                                                  $+32, DI
 
 skip4:
 	TESTQ        R9, R9
@@ -12482,13 +12485,14 @@ entry2:
 	JNE          entry2
 
 skip3:
-	VMULPS      Y0, Y2, Y2
-	TESTQ       DI, DI
-	JEQ         skip4
-	VMOVUPS     (BX), Y3
-	VFMADD213PS Y1, Y0, Y3
-	VFMADD231PS (DI), Y3, Y2
-	ADDQ        $+32, DI
+	LONG $0x8c0d0f41; BYTE $0x20; LONG $2048 // PREFETCHW 2048(R8)
+	VMULPS                                                Y0, Y2, Y2
+	TESTQ                                                 DI, DI
+	JEQ                                                   skip4
+	VMOVUPS                                               (BX), Y3
+	VFMADD213PS                                           Y1, Y0, Y3
+	VFMADD231PS                                           (DI), Y3, Y2
+	ADDQ                                                  $+32, DI
 
 skip4:
 	TESTQ        R9, R9
@@ -12569,28 +12573,29 @@ entry2:
 	JNE    entry2
 
 skip3:
-	VUNPCKLPD   X3, X2, X2
-	VUNPCKLPD   X5, X4, X4
-	VINSERTF128 $0x01, X4, Y2, Y2
-	VUNPCKLPD   X7, X6, X6
-	VUNPCKLPD   X9, X8, X8
-	VINSERTF128 $0x01, X8, Y6, Y6
-	VMOVUPS     (DX), Y3
-	VMULPD      Y0, Y3, Y3
-	VMULPD      Y3, Y2, Y2
-	VMOVUPS     32(DX), Y3
-	VMULPD      Y0, Y3, Y3
-	VMULPD      Y3, Y6, Y6
-	TESTQ       DI, DI
-	JEQ         skip4
-	VMOVUPS     (BX), Y3
-	VFMADD213PD Y1, Y0, Y3
-	VFMADD231PD (DI), Y3, Y2
-	ADDQ        $+32, DI
-	VMOVUPS     32(BX), Y3
-	VFMADD213PD Y1, Y0, Y3
-	VFMADD231PD (DI), Y3, Y6
-	ADDQ        $+32, DI
+	VUNPCKLPD                                             X3, X2, X2
+	VUNPCKLPD                                             X5, X4, X4
+	VINSERTF128                                           $0x01, X4, Y2, Y2
+	VUNPCKLPD                                             X7, X6, X6
+	VUNPCKLPD                                             X9, X8, X8
+	VINSERTF128                                           $0x01, X8, Y6, Y6
+	LONG $0x8c0d0f41; BYTE $0x20; LONG $2048 // PREFETCHW 2048(R8)
+	VMOVUPS                                               (DX), Y3
+	VMULPD                                                Y0, Y3, Y3
+	VMULPD                                                Y3, Y2, Y2
+	VMOVUPS                                               32(DX), Y3
+	VMULPD                                                Y0, Y3, Y3
+	VMULPD                                                Y3, Y6, Y6
+	TESTQ                                                 DI, DI
+	JEQ                                                   skip4
+	VMOVUPS                                               (BX), Y3
+	VFMADD213PD                                           Y1, Y0, Y3
+	VFMADD231PD                                           (DI), Y3, Y2
+	ADDQ                                                  $+32, DI
+	VMOVUPS                                               32(BX), Y3
+	VFMADD213PD                                           Y1, Y0, Y3
+	VFMADD231PD                                           (DI), Y3, Y6
+	ADDQ                                                  $+32, DI
 
 skip4:
 	TESTQ        R9, R9
@@ -12678,22 +12683,23 @@ entry2:
 	JNE    entry2
 
 skip3:
-	VUNPCKLPS   X3, X2, X2
-	VUNPCKLPS   X5, X4, X4
-	VUNPCKLPD   X4, X2, X2
-	VUNPCKLPS   X7, X6, X6
-	VUNPCKLPS   X9, X8, X8
-	VUNPCKLPD   X8, X6, X6
-	VINSERTF128 $0x01, X6, Y2, Y2
-	VMOVUPS     (DX), Y3
-	VMULPS      Y0, Y3, Y3
-	VMULPS      Y3, Y2, Y2
-	TESTQ       DI, DI
-	JEQ         skip4
-	VMOVUPS     (BX), Y3
-	VFMADD213PS Y1, Y0, Y3
-	VFMADD231PS (DI), Y3, Y2
-	ADDQ        $+32, DI
+	VUNPCKLPS                                             X3, X2, X2
+	VUNPCKLPS                                             X5, X4, X4
+	VUNPCKLPD                                             X4, X2, X2
+	VUNPCKLPS                                             X7, X6, X6
+	VUNPCKLPS                                             X9, X8, X8
+	VUNPCKLPD                                             X8, X6, X6
+	VINSERTF128                                           $0x01, X6, Y2, Y2
+	LONG $0x8c0d0f41; BYTE $0x20; LONG $2048 // PREFETCHW 2048(R8)
+	VMOVUPS                                               (DX), Y3
+	VMULPS                                                Y0, Y3, Y3
+	VMULPS                                                Y3, Y2, Y2
+	TESTQ                                                 DI, DI
+	JEQ                                                   skip4
+	VMOVUPS                                               (BX), Y3
+	VFMADD213PS                                           Y1, Y0, Y3
+	VFMADD231PS                                           (DI), Y3, Y2
+	ADDQ                                                  $+32, DI
 
 skip4:
 	TESTQ        R9, R9
@@ -12775,28 +12781,29 @@ entry2:
 	JNE    entry2
 
 skip3:
-	VUNPCKLPD   X3, X2, X2
-	VUNPCKLPD   X5, X4, X4
-	VINSERTF128 $0x01, X4, Y2, Y2
-	VUNPCKLPD   X7, X6, X6
-	VUNPCKLPD   X9, X8, X8
-	VINSERTF128 $0x01, X8, Y6, Y6
-	VMOVUPS     (DX), Y3
-	VMULPD      Y0, Y3, Y3
-	VMULPD      Y3, Y2, Y2
-	VMOVUPS     32(DX), Y3
-	VMULPD      Y0, Y3, Y3
-	VMULPD      Y3, Y6, Y6
-	TESTQ       DI, DI
-	JEQ         skip4
-	VMOVUPS     (BX), Y3
-	VFMADD213PD Y1, Y0, Y3
-	VFMADD231PD (DI), Y3, Y2
-	ADDQ        $+32, DI
-	VMOVUPS     32(BX), Y3
-	VFMADD213PD Y1, Y0, Y3
-	VFMADD231PD (DI), Y3, Y6
-	ADDQ        $+32, DI
+	VUNPCKLPD                                             X3, X2, X2
+	VUNPCKLPD                                             X5, X4, X4
+	VINSERTF128                                           $0x01, X4, Y2, Y2
+	VUNPCKLPD                                             X7, X6, X6
+	VUNPCKLPD                                             X9, X8, X8
+	VINSERTF128                                           $0x01, X8, Y6, Y6
+	LONG $0x8c0d0f41; BYTE $0x20; LONG $2048 // PREFETCHW 2048(R8)
+	VMOVUPS                                               (DX), Y3
+	VMULPD                                                Y0, Y3, Y3
+	VMULPD                                                Y3, Y2, Y2
+	VMOVUPS                                               32(DX), Y3
+	VMULPD                                                Y0, Y3, Y3
+	VMULPD                                                Y3, Y6, Y6
+	TESTQ                                                 DI, DI
+	JEQ                                                   skip4
+	VMOVUPS                                               (BX), Y3
+	VFMADD213PD                                           Y1, Y0, Y3
+	VFMADD231PD                                           (DI), Y3, Y2
+	ADDQ                                                  $+32, DI
+	VMOVUPS                                               32(BX), Y3
+	VFMADD213PD                                           Y1, Y0, Y3
+	VFMADD231PD                                           (DI), Y3, Y6
+	ADDQ                                                  $+32, DI
 
 skip4:
 	TESTQ        R9, R9
@@ -12884,22 +12891,23 @@ entry2:
 	JNE    entry2
 
 skip3:
-	VUNPCKLPS   X3, X2, X2
-	VUNPCKLPS   X5, X4, X4
-	VUNPCKLPD   X4, X2, X2
-	VUNPCKLPS   X7, X6, X6
-	VUNPCKLPS   X9, X8, X8
-	VUNPCKLPD   X8, X6, X6
-	VINSERTF128 $0x01, X6, Y2, Y2
-	VMOVUPS     (DX), Y3
-	VMULPS      Y0, Y3, Y3
-	VMULPS      Y3, Y2, Y2
-	TESTQ       DI, DI
-	JEQ         skip4
-	VMOVUPS     (BX), Y3
-	VFMADD213PS Y1, Y0, Y3
-	VFMADD231PS (DI), Y3, Y2
-	ADDQ        $+32, DI
+	VUNPCKLPS                                             X3, X2, X2
+	VUNPCKLPS                                             X5, X4, X4
+	VUNPCKLPD                                             X4, X2, X2
+	VUNPCKLPS                                             X7, X6, X6
+	VUNPCKLPS                                             X9, X8, X8
+	VUNPCKLPD                                             X8, X6, X6
+	VINSERTF128                                           $0x01, X6, Y2, Y2
+	LONG $0x8c0d0f41; BYTE $0x20; LONG $2048 // PREFETCHW 2048(R8)
+	VMOVUPS                                               (DX), Y3
+	VMULPS                                                Y0, Y3, Y3
+	VMULPS                                                Y3, Y2, Y2
+	TESTQ                                                 DI, DI
+	JEQ                                                   skip4
+	VMOVUPS                                               (BX), Y3
+	VFMADD213PS                                           Y1, Y0, Y3
+	VFMADD231PS                                           (DI), Y3, Y2
+	ADDQ                                                  $+32, DI
 
 skip4:
 	TESTQ        R9, R9

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/eigenserve/eigenserve/internal/dense"
+	"github.com/eigenserve/eigenserve/internal/memory"
 	"github.com/eigenserve/eigenserve/internal/par"
 )
 
@@ -39,7 +40,12 @@ func (l *Local[T]) Apply(ctx context.Context, team par.Team, steps ...Step[T]) e
 	chunk := max(1, chunkBytes/bandBytes)
 	for len(steps) > 0 && ctx.Err() == nil {
 		pass := steps[:min(len(tiles[0]), len(steps))]
-		team.Each(len(parts), func(_, p int) { l.sweep(ctx, pass, tiles[2*p], chunk) })
+		team.Each(len(parts), func(_, p int) {
+			if len(pass) == 1 {
+				l.fetchNeighbours(pass[0].X, tiles[2*p][0])
+			}
+			l.sweep(ctx, pass, tiles[2*p], chunk)
+		})
 		if len(pass) > 1 {
 			team.Each(len(parts)-1, func(_, p int) { l.sweep(ctx, pass, tiles[2*p+1], chunk) })
 		}
@@ -65,6 +71,32 @@ func (l *Local[T]) Run(ctx context.Context, team par.Team, stage string, count i
 		}
 	}
 	return nil
+}
+
+// fetchNeighbours reads, in order, the rows of a narrow x that other threads have
+// written and s needs. From a distant cache they stream faster than they come one by one.
+func (l *Local[T]) fetchNeighbours(x dense.Matrix[T], s span) {
+	const leastReads = 8 // of each line, on average
+	line := 64 / dense.SizeOf[T]()
+	if x.Cols != x.Stride || x.Cols >= line {
+		return
+	}
+	at := func(band int) int { return min(band*bandRows, l.N) * x.Stride }
+	below, above := x.Data[at(int(l.bands.first[s.lo])):at(s.lo)], x.Data[at(s.hi):at(int(l.bands.end[s.hi-1]))]
+	if (len(below)+len(above))/line*leastReads <= l.workBefore(s.hi)-l.workBefore(s.lo) {
+		touch(memory.Bytes(below))
+		touch(memory.Bytes(above))
+	}
+}
+
+// touch loads each cache line of b. Inlined, the loads would be dropped.
+//
+//go:noinline
+func touch(b []byte) (sum byte) {
+	for i := 0; i < len(b); i += 64 {
+		sum += b[i]
+	}
+	return sum
 }
 
 // passDepth is the number of steps that one pass should take.

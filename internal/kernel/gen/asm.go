@@ -30,7 +30,28 @@ func assembleAMD64(kernels []Kernel) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	for _, f := range file.Functions() {
+		for _, i := range f.Instructions() {
+			encodePrefetchW(i)
+		}
+	}
 	return listing(file)
+}
+
+// prefetchForWriting claims the cache line at offset bytes from base.
+func (a *Asm) prefetchForWriting(base Register, offset int) {
+	at := []Op{At(base, offset)}
+	a.Instruction(&ir.Instruction{Opcode: "PREFETCHW", Operands: at, Inputs: at})
+}
+
+// encodePrefetchW writes out PREFETCHW, which Go's assembler lacks, as REX 0F 0D /1 with a SIB byte and a long offset.
+func encodePrefetchW(i *ir.Instruction) {
+	if i.Opcode != "PREFETCHW" {
+		return
+	}
+	at := i.Operands[0].(Mem)
+	base := number(at.Base)
+	i.Opcode = fmt.Sprintf("LONG $%#x; BYTE $%#x; LONG $%d // PREFETCHW", 0x8c0d0f40|base>>3, 0x20|base&7, at.Disp)
 }
 
 // compile runs the kernels' descriptions for each set, and allocates their registers.

@@ -70,6 +70,8 @@ func (w *sparseWalk) finishColumn(sums sparseSums) {
 		w.VMOVUPS(At(list, v*w.bytes), values.AsY())
 		return values
 	}
+	// Other threads have read these lines of dst, and a store would wait for them to let go.
+	w.prefetchForWriting(w.dst, 2048)
 	w.scale(sums, func(v int) VecVirtual { return load(w.val, v) })
 	w.finish(sums, func() {
 		w.addRows(sums, w.own, Const(w.bytes), func(v int) VecVirtual { return w.ownGain(load(w.diag, v)) })
