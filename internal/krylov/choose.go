@@ -124,13 +124,9 @@ func (s *search) bestShift(o outlook) float64 {
 
 // invert factorises at the best shift, and backs off while missing eigenvalues lie below it.
 func (s *search) invert(ctx context.Context, o outlook) (*inverse, error) {
-	below := len(s.values)
-	if s.null() != nil {
-		below++
-	}
 	for shift := s.bestShift(o); ; shift = max(s.safeShift(), o.first-8*(o.first-shift)) {
 		factor, err := s.plan.Factorize(ctx, s.team, s.rows, s.sign, -shift)
-		if err == nil && factor.NegativePivots() <= below {
+		if err == nil && factor.NegativePivots() <= s.known() {
 			return &inverse{s.plan, factor, shift, s.bestPower(o)}, nil
 		}
 		if err == nil {
@@ -156,12 +152,7 @@ func (s *search) choose(ctx context.Context, o outlook) error {
 		v.power = s.bestPower(o)
 		return nil
 	}
-	s.dropFactor()
-	s.store.shed()
-	if err := s.store.book(ctx, s.factorBytes+float64(len(s.locked))*s.store.panelBytes()); err != nil {
-		return err
-	}
-	if err := s.unslice(ctx); err != nil {
+	if err := s.prepareFactor(ctx); err != nil {
 		return err
 	}
 	defer s.dropRows()
@@ -170,6 +161,16 @@ func (s *search) choose(ctx context.Context, o outlook) error {
 		s.transform = v
 	}
 	return err
+}
+
+// prepareFactor makes the room and the rows for a new factor.
+func (s *search) prepareFactor(ctx context.Context) error {
+	s.dropFactor()
+	s.store.shed()
+	if err := s.store.book(ctx, s.factorBytes+float64(len(s.locked))*s.store.panelBytes()); err != nil {
+		return err
+	}
+	return s.unslice(ctx)
 }
 
 func (s *search) dropFactor() {

@@ -12,6 +12,7 @@ import (
 	"slices"
 
 	"github.com/eigenserve/eigenserve/internal/dense"
+	"github.com/eigenserve/eigenserve/internal/fault"
 	"github.com/eigenserve/eigenserve/internal/par"
 	"github.com/eigenserve/eigenserve/internal/sparse"
 )
@@ -50,6 +51,9 @@ func Solve(ctx context.Context, team par.Team, p Problem, count int, largest boo
 	defer s.dropFactor()
 	defer s.dropRows()
 	if err := s.run(ctx); err != nil {
+		if s.crowded && (errors.Is(err, ErrTooMany) || fault.CodeOf(err) == fault.TooLarge) {
+			err = ErrCrowded
+		}
 		return Pairs{}, err
 	}
 	return s.result(ctx)

@@ -37,6 +37,7 @@ type search struct {
 	factorBytes  float64
 	refused      float64 // seconds in which no factor could be had
 	factorFailed bool
+	crowded      bool // a crowd has widened the block
 	steps        int
 }
 
@@ -50,6 +51,14 @@ func (s *search) null() []float64 {
 		return nil
 	}
 	return s.Null
+}
+
+// known is the number of locked eigenvalues.
+func (s *search) known() int {
+	if s.null() != nil {
+		return len(s.values) + 1
+	}
+	return len(s.values)
 }
 
 // lowest is the lowest locked eigenvalue.
@@ -120,7 +129,10 @@ func (s *search) stage(ctx context.Context) error {
 		if over, err := l.over(ctx, r, v, &pace); err != nil {
 			return err
 		} else if over {
-			return l.harvest(ctx, r, v)
+			if err := l.harvest(ctx, r, v); err != nil || v.crowd == nil {
+				return err
+			}
+			return s.widenForCrowd(ctx, v.crowd[0])
 		}
 		if full {
 			least := panelsFor(v.wanted) + 1

@@ -21,6 +21,8 @@ type verdict struct {
 	excess float64
 	// block is the number of panels that it takes to see every copy that is needed.
 	block int
+	// crowd is the values of a group that fills the block and is not one eigenvalue.
+	crowd []float64
 	// sample, if it has weights, stands for the last wanted group, which counts as ending after a block.
 	sample sample
 }
@@ -62,7 +64,7 @@ func (s *search) judge(r *ritz) (verdict, error) {
 			equal := max(r.gains[lo]-s.transform.gain(v.values[lo]+s.Tolerance/16), 4*rounding)
 			end, residual = lo+s.block*width, v.sample.residual
 			if v.sample.spread > equal && residual <= max(limit, r.gains[lo]-r.gains[hi-1]) {
-				v.block = 2 * s.block
+				v.block, v.crowd = 2*s.block, v.values[lo:hi]
 				break
 			}
 		}

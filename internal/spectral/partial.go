@@ -86,12 +86,19 @@ func (s *partialSolver) solve(ctx context.Context, team par.Team, component int)
 		null := dense.From(len(nodes), 1, s.nullAt(nodes, nil))
 		return part{component: component, nodes: nodes, values: []float64{0}, vectors: null}, nil
 	}
-	if len(nodes) > 250+6*s.count {
-		if p, err := s.solveSparse(ctx, team, component); !errors.Is(err, krylov.ErrTooMany) {
-			return p, err
-		}
+	if len(nodes) <= 250+6*s.count {
+		return s.solveDense(ctx, team, component)
 	}
-	return s.solveDense(ctx, team, component)
+	p, err := s.solveSparse(ctx, team, component)
+	crowded := errors.Is(err, krylov.ErrCrowded)
+	if crowded || errors.Is(err, krylov.ErrTooMany) {
+		p, err = s.solveDense(ctx, team, component)
+	}
+	if crowded && fault.CodeOf(err) == fault.TooLarge {
+		err = fault.New(fault.TooLarge, "graph", "the eigenvalues asked for are among many that differ by little more than rounding, and telling "+
+			"them apart takes more memory than the server allows; drop the edges that are some 1e-9 times lighter than the rest, round weights that are almost equal, or raise --memory")
+	}
+	return p, err
 }
 
 // nullAt returns the null vector on the nodes, in the given order of them or else in theirs.

@@ -3,10 +3,13 @@ package spectral
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
+	"github.com/eigenserve/eigenserve/internal/fault"
 	"github.com/eigenserve/eigenserve/internal/graph"
 	"github.com/eigenserve/eigenserve/internal/graph/graphtest"
+	"github.com/eigenserve/eigenserve/internal/memory"
 	"github.com/eigenserve/eigenserve/internal/numtest"
 	"github.com/eigenserve/eigenserve/internal/par"
 )
@@ -14,6 +17,26 @@ import (
 // windmill joins a hub to all nodes of many copies of a blade.
 func windmill(blade numtest.Edges, copies int) numtest.Edges {
 	return withHub(numtest.Union(slices.Repeat([]numtest.Edges{blade}, copies)...))
+}
+
+// hanging joins small cliques in a tree of light edges.
+func hanging(cliques int, weight float64) numtest.Edges {
+	e := numtest.Union(slices.Repeat([]numtest.Edges{numtest.Complete(5)}, cliques)...)
+	for i := 1; i < cliques; i++ {
+		e.Add(5*i, 5*(i/3), weight*(1+float64(i%7)/7))
+	}
+	return e
+}
+
+func TestPartialCountsACrowd(t *testing.T) {
+	g := graphtest.Build(t, hanging(160, 1e-12))
+	checkAgainstFull(t, g, graph.Normalized, succeeds(Decompose(t.Context(), par.Serial, g, graph.Normalized)), 3, Smallest)
+
+	ctx, _ := memory.NewLedger(1<<30, 0).Open(t.Context())
+	_, err := DecomposePartial(ctx, par.Serial, NewSource(graphtest.Build(t, hanging(3000, 1e-10)), graph.Normalized, par.Serial), 8, Smallest)
+	if fault.CodeOf(err) != fault.TooLarge || !strings.Contains(err.Error(), "drop the edges") {
+		t.Errorf("a crowd that cannot fit gave %v", err)
+	}
 }
 
 // With few distinct eigenvalues, some pairs are exact before others have shown at all.
