@@ -76,7 +76,7 @@ func (t *tabulation) component(ctx context.Context, p *part, known accuracy) err
 	lo, hi := t.basis.inView(p)
 	if len(values) == t.basis.Nodes() { // Each component is solved on its own scale.
 		known.lambdaMax = values[p.columns[hi-1]]
-		known.backward = denseBackwardError * known.lambdaMax
+		known.backward = max(denseBackwardError*known.lambdaMax, math.SmallestNonzeroFloat64)
 	}
 	for _, column := range p.columns[lo:hi] {
 		if column%256 == 0 && ctx.Err() != nil {

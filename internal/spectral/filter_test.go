@@ -159,6 +159,12 @@ func TestFilterRefusesWhatRoundingDecides(t *testing.T) {
 	}
 }
 
+func TestFilterRefusesEigenvaluesThatUnderflowed(t *testing.T) {
+	src := sourceFor(t, numtest.Cycle(30).Scaled(1e-320), graph.Combinatorial)
+	_, err := filterText(t, src, `{"kind":"heat","tau":2,"relative":true}`, "", numtest.Random[float64](1, 30, 1))
+	wantFault(t, err, fault.Inaccurate, "rounding")
+}
+
 func TestHeavyComponentDoesNotBlurALightOne(t *testing.T) {
 	src := sourceFor(t, numtest.Union(numtest.Path(2), numtest.Path(2).Scaled(1e20)), graph.Combinatorial)
 	got, err := filterText(t, src, `{"kind":"lowpass","cutoff":1.9}`, "", dense.From(4, 1, []float64{2, 0, 4, 0}))

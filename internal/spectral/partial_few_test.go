@@ -19,21 +19,21 @@ func windmill(blade numtest.Edges, copies int) numtest.Edges {
 	return withHub(numtest.Union(slices.Repeat([]numtest.Edges{blade}, copies)...))
 }
 
-// hanging joins small cliques in a tree of light edges.
-func hanging(cliques int, weight float64) numtest.Edges {
-	e := numtest.Union(slices.Repeat([]numtest.Edges{numtest.Complete(5)}, cliques)...)
-	for i := 1; i < cliques; i++ {
-		e.Add(5*i, 5*(i/3), weight*(1+float64(i%7)/7))
+// hanging joins copies of a cluster in a tree of light edges.
+func hanging(cluster numtest.Edges, copies int, weight float64) numtest.Edges {
+	e := numtest.Union(slices.Repeat([]numtest.Edges{cluster}, copies)...)
+	for i := 1; i < copies; i++ {
+		e.Add(cluster.N*i, cluster.N*(i/3), weight*(1+float64(i%7)/7))
 	}
 	return e
 }
 
 func TestPartialCountsACrowd(t *testing.T) {
-	g := graphtest.Build(t, hanging(160, 1e-12))
+	g := graphtest.Build(t, hanging(numtest.Path(20), 80, 2e-12))
 	checkAgainstFull(t, g, graph.Normalized, succeeds(Decompose(t.Context(), par.Serial, g, graph.Normalized)), 3, Smallest)
 
-	ctx, _ := memory.NewLedger(1<<30, 0).Open(t.Context())
-	_, err := DecomposePartial(ctx, par.Serial, NewSource(graphtest.Build(t, hanging(3000, 1e-10)), graph.Normalized, par.Serial), 8, Smallest)
+	ctx, _ := memory.NewLedger(200<<20, 0).Open(t.Context())
+	_, err := DecomposePartial(ctx, par.Serial, NewSource(graphtest.Build(t, hanging(numtest.Complete(5), 1500, 1e-11)), graph.Normalized, par.Serial), 8, Smallest)
 	if fault.CodeOf(err) != fault.TooLarge || !strings.Contains(err.Error(), "drop the edges") {
 		t.Errorf("a crowd that cannot fit gave %v", err)
 	}
