@@ -17,12 +17,13 @@ import (
 // The last block of V, from done on, is what B takes next.
 type lanczos struct {
 	*search
-	basis   []panel
-	done    int
-	h       []column
-	start   dense.Matrix[float64] // the first block in the leading part of V, less what restarts dropped
-	coupled int                   // the panels that the last restart kept, if the next block still couples to them
-	steps   int                   // blocks so far
+	basis    []panel
+	done     int
+	h        []column
+	start    dense.Matrix[float64] // the first block in the leading part of V, less what restarts dropped
+	coupled  int                   // the panels that the last restart kept, if the next block still couples to them
+	steps    int                   // blocks so far
+	smoothed bool                  // the first block is B times the probes
 }
 
 // A column is one panel's part of H, from its diagonal block down.
@@ -32,6 +33,7 @@ type column []square
 // eigenspace in the probes' projections, which the canonical vectors span.
 func (s *search) begin(ctx context.Context) (*lanczos, error) {
 	l := &lanczos{search: s, start: dense.New[float64](s.block*width, s.block*width)}
+	_, l.smoothed = s.transform.(*inverse)
 	for i := range l.start.Rows {
 		l.start.Set(i, i, 1)
 	}
@@ -42,10 +44,14 @@ func (s *search) begin(ctx context.Context) (*lanczos, error) {
 				s.Probes(probes.cut(i, i+1), b*width, int(s.Matrix.Order[i]))
 			}
 		})
-		if _, _, err := orthonormalize(s.team, probes, slices.Concat(s.locked, l.basis), len(s.locked)+b); err != nil {
+		earlier := s.locked
+		if !l.smoothed { // Otherwise part of the block would be smoothed twice.
+			earlier = slices.Concat(s.locked, l.basis)
+		}
+		if _, _, err := orthonormalize(s.team, probes, earlier, len(earlier)); err != nil {
 			return nil, err
 		}
-		if _, inverted := s.transform.(*inverse); !inverted {
+		if !l.smoothed {
 			l.basis = append(l.basis, probes)
 			continue
 		}
@@ -119,6 +125,7 @@ type ritz struct {
 	coupling  dense.Matrix[float64] // their residuals' coordinates in V[done:]
 	start     dense.Matrix[float64] // the first block's coordinates in them
 	residuals []float64
+	smoothed  bool // as in lanczos
 }
 
 func (l *lanczos) ritz(ctx context.Context) (*ritz, error) {
@@ -137,7 +144,7 @@ func (l *lanczos) ritz(ctx context.Context) (*ritz, error) {
 	dense.Scale(-1, gains, gains)
 	r := &ritz{gains: gains, vectors: vectors, coupling: dense.New[float64](pending, m), residuals: make([]float64, m)}
 	dense.Gemm(l.team, dense.Plain, dense.Plain, 1, h.View(m, 0, pending, m), vectors, 0, r.coupling)
-	r.start = dense.New[float64](m, pending)
+	r.start, r.smoothed = dense.New[float64](m, pending), l.smoothed
 	dense.Gemm(l.team, dense.Transposed, dense.Plain, 1, vectors.View(0, 0, l.start.Rows, m), l.start, 0, r.start)
 	for i, v := range r.coupling.Data {
 		r.residuals[i%m] += v * v

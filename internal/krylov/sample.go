@@ -29,6 +29,9 @@ func (r *ritz) sample(lo, hi int, rounding float64) (sample, error) {
 	var done []panel
 	for j := 0; j < cols; j += width {
 		w := panel(r.start.View(lo, j, rows, width).Clone().Data)
+		for i := range rows {
+			dense.Scale(1/r.smoothing(lo, lo+i), w.cut(i, i+1), w.cut(i, i+1))
+		}
 		if _, _, err := orthonormalize(par.Serial, w, done, 0); err != nil {
 			return s, err
 		}
@@ -52,12 +55,24 @@ func (r *ritz) sample(lo, hi int, rounding float64) (sample, error) {
 	return s, nil
 }
 
+// smoothing is the factor by which the first block holds more of Ritz vector i
+// than the probes do, beside the first of its group. Near a shift, even
+// eigenvalues that count as equal have gains that differ in the fourth digit.
+func (r *ritz) smoothing(first, i int) float64 {
+	if !r.smoothed {
+		return 1
+	}
+	return max(r.gains[i]/r.gains[first], 0.5)
+}
+
 // follow makes the sample the start that later restarts keep track of. The other
 // Ritz vectors hold further copies, which would no longer cancel once some are dropped.
 func (r *ritz) follow(s sample) {
 	if s.weights.Rows > 0 {
 		clear(r.start.Data)
-		r.start.View(s.first, 0, s.weights.Rows, s.weights.Cols).CopyFrom(s.weights)
+	}
+	for i := range s.weights.Rows {
+		dense.Scale(r.smoothing(s.first, s.first+i), s.weights.Row(i), r.start.Row(s.first+i))
 	}
 }
 

@@ -39,6 +39,19 @@ func TestPartialCountsACrowd(t *testing.T) {
 	}
 }
 
+// The eigenvalues at both ends count as equal, but a shifted inverse tells them apart.
+func TestPartialSamplesAlmostEqualEigenvaluesCanonically(t *testing.T) {
+	g := graphtest.Build(t, hanging(numtest.Path(18), 70, 1e-13))
+	full := succeeds(Decompose(t.Context(), par.Serial, g, graph.Normalized))
+	for _, end := range []End{Smallest, Largest} {
+		for _, k := range []int{3, 10} {
+			_, got := checkedPartial(t, g, graph.Normalized, k, end)
+			want := succeeds(full.Truncate(k, end).Vectors(t.Context(), par.Serial))
+			numtest.AtMost(t, fmt.Sprint(k, " vectors from end ", end), numtest.MaxDiff(got.Clone().Data, want.Clone().Data), 1e-9)
+		}
+	}
+}
+
 // With few distinct eigenvalues, some pairs are exact before others have shown at all.
 func TestPartialWhenTheKrylovSpaceRunsOut(t *testing.T) {
 	lightLeaf := numtest.Union(numtest.Star(400), numtest.Path(1))
