@@ -127,7 +127,12 @@ func (s *search) invert(ctx context.Context, o outlook) (*inverse, error) {
 	for shift := s.bestShift(o); ; shift = max(s.safeShift(), o.first-8*(o.first-shift)) {
 		factor, err := s.plan.Factorize(ctx, s.team, s.rows, s.sign, -shift)
 		if err == nil && factor.NegativePivots() <= s.known() {
-			return &inverse{s.plan, factor, shift, s.bestPower(o)}, nil
+			v := &inverse{plan: s.plan, factor: factor, shift: shift, power: s.bestPower(o)}
+			// An indefinite factor loses some digits, which close eigenvalues cannot spare.
+			if factor.NegativePivots() > 0 && o.beyond-o.first < 1e-4*(shift-s.floor) {
+				v.refine = s
+			}
+			return v, nil
 		}
 		if err == nil {
 			factor.Return()

@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/eigenserve/eigenserve/internal/cholesky"
+	"github.com/eigenserve/eigenserve/internal/dense"
 	"github.com/eigenserve/eigenserve/internal/par"
 	"github.com/eigenserve/eigenserve/internal/sparse"
 )
@@ -87,10 +88,25 @@ type inverse struct {
 	factor *cholesky.Factor
 	shift  float64
 	power  int
+	// refine, if set, is the search whose matrix corrects each single solve once.
+	refine *search
 }
 
-func (v *inverse) apply(_ context.Context, team par.Team, dst, src panel) error {
+func (v *inverse) apply(ctx context.Context, team par.Team, dst, src panel) error {
 	v.factor.SolvePower(team, dst, src, v.power)
+	s := v.refine
+	if s == nil || v.power > 1 {
+		return nil
+	}
+	rest := s.store.take()
+	defer s.store.give(rest)
+	step := sparse.Step[float64]{Dst: rest.matrix(), X: dst.matrix(), Product: -s.sign, Shift: v.shift}
+	step.Add[0] = sparse.Addend[float64]{Gain: 1, Matrix: src.matrix()}
+	if err := s.Matrix.Apply(ctx, team, step); err != nil {
+		return err
+	}
+	v.factor.Solve(team, rest, rest)
+	dense.Axpy(1, rest, dst)
 	return nil
 }
 

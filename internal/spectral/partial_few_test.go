@@ -52,6 +52,21 @@ func TestPartialSamplesAlmostEqualEigenvaluesCanonically(t *testing.T) {
 	}
 }
 
+// The lowest eigenvalues are close together and far from zero, so the shift lies within the spectrum.
+func TestPartialKeepsItsDigitsWithAnIndefiniteFactor(t *testing.T) {
+	e := numtest.Complete(400)
+	for i := range e.Weight {
+		if e.Weight[i] += 1e-7 * probe(i, 0); e.From[i]/4 == e.To[i]/4 && e.To[i] < 68 {
+			e.Weight[i] = 0
+		}
+	}
+	g := graphtest.Build(t, e.Shuffled(1))
+	for _, kind := range bothLaplacians {
+		b, u := checkedPartial(t, g, kind, 4, Smallest)
+		numtest.AtMost(t, "residual", succeeds(Residual(t.Context(), par.Serial, g, kind, b.Values(), u)), 2e-13)
+	}
+}
+
 // With few distinct eigenvalues, some pairs are exact before others have shown at all.
 func TestPartialWhenTheKrylovSpaceRunsOut(t *testing.T) {
 	lightLeaf := numtest.Union(numtest.Star(400), numtest.Path(1))
