@@ -14,6 +14,7 @@ import (
 	"github.com/eigenserve/eigenserve/internal/graph/graphtest"
 	"github.com/eigenserve/eigenserve/internal/numtest"
 	"github.com/eigenserve/eigenserve/internal/par"
+	"github.com/eigenserve/eigenserve/internal/proptest"
 	"github.com/eigenserve/eigenserve/internal/spectral"
 )
 
@@ -156,7 +157,7 @@ func TestClusterLabelsAreCompleteAndIndependentOfWorkers(t *testing.T) {
 	for _, g := range awkwardGraphs(t) {
 		check(g, graph.Normalized, min(5, g.N()))
 	}
-	rapid.Check(t, func(r *rapid.T) {
+	proptest.Check(t, func(r *rapid.T) {
 		n := rapid.IntRange(2, 80).Draw(r, "n")
 		e := numtest.RandomGraph(rapid.Uint64().Draw(r, "seed"), n, rapid.IntRange(0, 2*n).Draw(r, "edges"))
 		check(graphtest.Build(t, e), graph.Kind(rapid.IntRange(0, 1).Draw(r, "kind")), rapid.IntRange(0, n).Draw(r, "k"))

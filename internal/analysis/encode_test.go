@@ -20,6 +20,7 @@ import (
 	"github.com/eigenserve/eigenserve/internal/memory"
 	"github.com/eigenserve/eigenserve/internal/numtest"
 	"github.com/eigenserve/eigenserve/internal/par"
+	"github.com/eigenserve/eigenserve/internal/proptest"
 	"github.com/eigenserve/eigenserve/internal/spectral"
 )
 
@@ -120,7 +121,7 @@ func TestLaplacianEncodingIsTheCanonicalBasis(t *testing.T) {
 	for _, g := range awkwardGraphs(t) {
 		checkLaplacianEncoding(t, g, 8)
 	}
-	rapid.Check(t, func(r *rapid.T) {
+	proptest.Check(t, func(r *rapid.T) {
 		e := molecule(rand.New(rand.NewPCG(rapid.Uint64().Draw(r, "seed"), 0)))
 		checkLaplacianEncoding(t, graphtest.Build(t, e), rapid.IntRange(1, 40).Draw(r, "k"))
 	})

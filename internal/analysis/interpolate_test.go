@@ -20,6 +20,7 @@ import (
 	"github.com/eigenserve/eigenserve/internal/memory"
 	"github.com/eigenserve/eigenserve/internal/numtest"
 	"github.com/eigenserve/eigenserve/internal/par"
+	"github.com/eigenserve/eigenserve/internal/proptest"
 	"github.com/eigenserve/eigenserve/internal/spectral"
 )
 
@@ -98,7 +99,7 @@ func gapDiff(got, want []float64) (worst float64) {
 func columnOf(m dense.Matrix[float64], j int) []float64 { return m.View(0, j, m.Rows, 1).Clone().Data }
 
 func TestInterpolateMatchesADenseSolve(t *testing.T) {
-	rapid.Check(t, func(r *rapid.T) {
+	proptest.Check(t, func(r *rapid.T) {
 		seed, n := rapid.Uint64().Draw(r, "seed"), rapid.IntRange(1, 60).Draw(r, "nodes")
 		edges := numtest.RandomGraph(seed, n, rapid.IntRange(0, 4*n).Draw(r, "edges"))
 		edges.Add(0, 0, 2)

@@ -13,6 +13,7 @@ import (
 	"github.com/eigenserve/eigenserve/internal/kernel/kerneltest"
 	"github.com/eigenserve/eigenserve/internal/numtest"
 	"github.com/eigenserve/eigenserve/internal/par"
+	"github.com/eigenserve/eigenserve/internal/proptest"
 	"github.com/eigenserve/eigenserve/internal/sparse"
 )
 
@@ -71,7 +72,7 @@ func TestSolves(t *testing.T) {
 }
 
 func TestSolvesRandomPatterns(t *testing.T) {
-	rapid.Check(t, func(r *rapid.T) {
+	proptest.Check(t, func(r *rapid.T) {
 		n := rapid.IntRange(1, 200).Draw(r, "nodes")
 		edges := numtest.RandomGraph(rapid.Uint64().Draw(r, "seed"), n, rapid.IntRange(0, 6*n).Draw(r, "edges"))
 		if residual := solveError(t, par.Serial, edges.Laplacian()); !(residual < 1e-12) {

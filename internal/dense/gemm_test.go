@@ -11,6 +11,7 @@ import (
 	"github.com/eigenserve/eigenserve/internal/kernel/kerneltest"
 	"github.com/eigenserve/eigenserve/internal/numtest"
 	"github.com/eigenserve/eigenserve/internal/par"
+	"github.com/eigenserve/eigenserve/internal/proptest"
 )
 
 type gemmCase struct {
@@ -140,7 +141,7 @@ func TestGemmOnEveryPath(t *testing.T) {
 func TestGemmOnRandomShapes(t *testing.T) {
 	side := rapid.OneOf(rapid.IntRange(0, 6), rapid.IntRange(1, 70), rapid.IntRange(60, 330))
 	kerneltest.EachSet(t, func(t *testing.T) {
-		rapid.Check(t, func(r *rapid.T) {
+		proptest.Check(t, func(r *rapid.T) {
 			g := gemmCase{
 				m: side.Draw(r, "m"), n: side.Draw(r, "n"), k: side.Draw(r, "k"),
 				opA: dense.Op(rapid.Bool().Draw(r, "opA")), opB: dense.Op(rapid.Bool().Draw(r, "opB")),

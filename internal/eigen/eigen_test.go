@@ -19,6 +19,7 @@ import (
 	"github.com/eigenserve/eigenserve/internal/kernel/kerneltest"
 	"github.com/eigenserve/eigenserve/internal/numtest"
 	"github.com/eigenserve/eigenserve/internal/par"
+	"github.com/eigenserve/eigenserve/internal/proptest"
 	"github.com/eigenserve/eigenserve/internal/sparse"
 )
 
@@ -163,7 +164,7 @@ func TestHardMatrices(t *testing.T) {
 func TestRandomSizesAndFamilies(t *testing.T) {
 	lowerThresholds(t)
 	team := par.NewTeam(2)
-	rapid.Check(t, func(r *rapid.T) {
+	proptest.Check(t, func(r *rapid.T) {
 		all := families(rapid.Uint64().Draw(r, "seed"), rapid.IntRange(1, 140).Draw(r, "n"))
 		tuning.direct = rapid.SampledFrom([]int{0, 45, 140}).Draw(r, "direct")
 		name := rapid.SampledFrom(slices.Sorted(maps.Keys(all))).Draw(r, "family")

@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/eigenserve/eigenserve/internal/proptest"
 )
 
 // relativeValue is f over the sum of its terms' sizes, in high precision.
@@ -24,7 +26,7 @@ func (e secular) relativeValue(origin, offset float64) float64 {
 
 // Gaps and weights range over all that deflation lets through.
 func TestSecularRootsInterlaceAndSolveTheEquation(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	proptest.Check(t, func(t *rapid.T) {
 		var e secular
 		pole := rapid.Float64Range(-1, 1).Draw(t, "first pole")
 		for range rapid.IntRange(1, 30).Draw(t, "poles") {

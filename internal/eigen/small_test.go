@@ -10,11 +10,12 @@ import (
 	"github.com/eigenserve/eigenserve/internal/dense"
 	"github.com/eigenserve/eigenserve/internal/kernel/kerneltest"
 	"github.com/eigenserve/eigenserve/internal/numtest"
+	"github.com/eigenserve/eigenserve/internal/proptest"
 )
 
 func TestSmallSolvesLaplaciansAndWritesTheWantedRange(t *testing.T) {
 	kerneltest.EachSet(t, func(t *testing.T) {
-		rapid.Check(t, func(r *rapid.T) {
+		proptest.Check(t, func(r *rapid.T) {
 			n := rapid.IntRange(3, SmallRows).Draw(r, "n")
 			shapes := []numtest.Edges{numtest.Path(2), numtest.Cycle(n), numtest.Star(n), numtest.Complete(n), numtest.Tree(n, 2)}
 			edges := shapes[rapid.IntRange(0, len(shapes)-1).Draw(r, "shape")].Scaled(1)

@@ -5,10 +5,12 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/eigenserve/eigenserve/internal/proptest"
 )
 
 func TestDelimiterIsFoundWhereverItLies(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	proptest.Check(t, func(t *rapid.T) {
 		var d delimiter
 		d.set(rapid.StringMatching(`-{0,30}[ab]{1,40}`).Draw(t, "boundary"))
 		var data []byte

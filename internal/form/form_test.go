@@ -10,6 +10,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/eigenserve/eigenserve/internal/fault"
+	"github.com/eigenserve/eigenserve/internal/proptest"
 )
 
 const partsType = "multipart/form-data; boundary=B"
@@ -17,7 +18,7 @@ const partsType = "multipart/form-data; boundary=B"
 func TestPartsComeBackAsWritten(t *testing.T) {
 	// Pieces that come close to a boundary.
 	piece := rapid.SampledFrom([]string{"\r\n", "--", "--Bx", "\r\n--BB", "\r\n\r\n", "1", "é"})
-	rapid.Check(t, func(r *rapid.T) {
+	proptest.Check(t, func(r *rapid.T) {
 		var body bytes.Buffer
 		w := multipart.NewWriter(&body)
 		_ = w.SetBoundary("B")

@@ -12,6 +12,7 @@ import (
 	"github.com/eigenserve/eigenserve/internal/graph"
 	"github.com/eigenserve/eigenserve/internal/graph/graphtest"
 	"github.com/eigenserve/eigenserve/internal/numtest"
+	"github.com/eigenserve/eigenserve/internal/proptest"
 	"github.com/eigenserve/eigenserve/internal/spectral"
 )
 
@@ -43,7 +44,7 @@ func TestOutputIsTheSameAloneAndInABatch(t *testing.T) {
 	everyKind, spectralOnes := modelsOfEveryKind(t), spectralModels(t)
 	shapes := []func(n int) numtest.Edges{numtest.Cycle, numtest.Star, func(n int) numtest.Edges { return numtest.Edges{N: n} },
 		func(n int) numtest.Edges { return numtest.RandomGraph(uint64(n), n, 2*n) }}
-	rapid.Check(t, func(rt *rapid.T) {
+	proptest.Check(t, func(rt *rapid.T) {
 		var parts []numtest.Edges
 		var batch []int
 		for i := range rapid.IntRange(2, 4).Draw(rt, "graphs") {

@@ -13,6 +13,7 @@ import (
 	"github.com/eigenserve/eigenserve/internal/graph"
 	"github.com/eigenserve/eigenserve/internal/numtest"
 	"github.com/eigenserve/eigenserve/internal/par"
+	"github.com/eigenserve/eigenserve/internal/proptest"
 	"github.com/eigenserve/eigenserve/internal/sparse"
 )
 
@@ -128,7 +129,7 @@ func checkAgainstModel(t *testing.T, fatalf func(string, ...any), team par.Team,
 
 func TestRulesMatchAModel(t *testing.T) {
 	rules := rapid.SampledFrom([]string{"", "sum", "mean", "max"})
-	rapid.Check(t, func(r *rapid.T) {
+	proptest.Check(t, func(r *rapid.T) {
 		n, m := rapid.IntRange(1, 12).Draw(r, "n"), rapid.IntRange(0, 40).Draw(r, "m")
 		ends := rapid.SliceOfN(rapid.Int32Range(0, int32(n-1)), m, m)
 		e := graph.Edges{N: n, From: ends.Draw(r, "from"), To: ends.Draw(r, "to"), Mirrored: rapid.Bool().Draw(r, "mirrored")}

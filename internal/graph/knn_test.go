@@ -18,6 +18,7 @@ import (
 	"github.com/eigenserve/eigenserve/internal/kernel/kerneltest"
 	"github.com/eigenserve/eigenserve/internal/numtest"
 	"github.com/eigenserve/eigenserve/internal/par"
+	"github.com/eigenserve/eigenserve/internal/proptest"
 )
 
 func byNearness(a, b neighbor) int {
@@ -75,7 +76,7 @@ func TestSearchesAreExact(t *testing.T) {
 	for dims := 1; dims <= 4; dims++ {
 		checkSearches(t, cloud(3, 2100, dims, "normal"), 11*dims-10)
 	}
-	rapid.Check(t, func(t *rapid.T) {
+	proptest.Check(t, func(t *rapid.T) {
 		n := rapid.IntRange(2, 90).Draw(t, "n")
 		name := rapid.SampledFrom(slices.Sorted(maps.Keys(distortions))).Draw(t, "distortion")
 		checkSearches(t, cloud(rapid.Uint64().Draw(t, "seed"), n, rapid.IntRange(1, 40).Draw(t, "dims"), name), rapid.IntRange(1, n-1).Draw(t, "k"))

@@ -7,6 +7,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/eigenserve/eigenserve/internal/graph"
+	"github.com/eigenserve/eigenserve/internal/proptest"
 )
 
 func TestNodeIDs(t *testing.T) {
@@ -38,7 +39,7 @@ func TestNodeIDs(t *testing.T) {
 }
 
 func TestParseIntegerTakesOnlyThePlainSpelling(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	proptest.Check(t, func(t *rapid.T) {
 		text := rapid.StringMatching(`[-+]?(922337203685477580|1844674407370955161)?[0-9]{0,2}\.?`).Draw(t, "text")
 		want, err := strconv.ParseInt(text, 10, 64)
 		plain := err == nil && strconv.FormatInt(want, 10) == text

@@ -8,10 +8,12 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/eigenserve/eigenserve/internal/proptest"
 )
 
 func TestForCoversEachIndexOnceWithPrivateWorkers(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	proptest.Check(t, func(t *rapid.T) {
 		team := NewTeam(rapid.IntRange(1, 5).Draw(t, "threads"))
 		n, grain := rapid.IntRange(0, 500).Draw(t, "n"), rapid.IntRange(0, 60).Draw(t, "grain")
 		visits, inUse := make([]int, n), make([]atomic.Bool, team.Size())

@@ -16,6 +16,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/eigenserve/eigenserve/internal/dense"
+	"github.com/eigenserve/eigenserve/internal/proptest"
 )
 
 func render(t rapid.TB, f Figure, format Format) []byte {
@@ -163,7 +164,7 @@ func TestWriteBytesIsHonest(t *testing.T) {
 func TestAnyFiniteValuesCanBeDrawn(t *testing.T) {
 	extremes := rapid.SampledFrom([]float64{0, 1, 1 + 0x1p-52, 1 + 2e-9, math.SmallestNonzeroFloat64, math.MaxFloat64})
 	sizes := rapid.OneOf(extremes, rapid.Float64Range(0, math.MaxFloat64))
-	rapid.Check(t, func(t *rapid.T) {
+	proptest.Check(t, func(t *rapid.T) {
 		lambdas := rapid.SliceOfN(sizes, 0, 4).Draw(t, "lambdas")
 		slices.Sort(lambdas)
 		y := dense.New[float64](len(lambdas), 1)

@@ -12,6 +12,7 @@ import (
 	"github.com/eigenserve/eigenserve/internal/kernel/kerneltest"
 	"github.com/eigenserve/eigenserve/internal/numtest"
 	"github.com/eigenserve/eigenserve/internal/par"
+	"github.com/eigenserve/eigenserve/internal/proptest"
 	"github.com/eigenserve/eigenserve/internal/sparse"
 )
 
@@ -140,7 +141,7 @@ func TestRecurMatchesPlainSteps(t *testing.T) {
 	term := rapid.Custom(func(t *rapid.T) sparse.Term {
 		return sparse.Term{Product: 0.6, Shift: -0.7, Previous: gain.Draw(t, "previous"), Input: gain.Draw(t, "input")}
 	})
-	rapid.Check(t, func(rt *rapid.T) {
+	proptest.Check(t, func(rt *rapid.T) {
 		which, cols := rapid.IntRange(0, len(locals)-1).Draw(rt, "graph"), rapid.IntRange(1, 35).Draw(rt, "columns")
 		r := sparse.Recurrence{Start: 0.9, Terms: rapid.SliceOfN(term, rapid.IntRange(1, 35).Draw(rt, "terms"), 40).Draw(rt, "recurrence")}
 		a, l, team := matrices[which], locals[which], par.NewTeam(rapid.IntRange(1, 5).Draw(rt, "threads"))

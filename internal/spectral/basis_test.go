@@ -18,6 +18,7 @@ import (
 	"github.com/eigenserve/eigenserve/internal/kernel/kerneltest"
 	"github.com/eigenserve/eigenserve/internal/numtest"
 	"github.com/eigenserve/eigenserve/internal/par"
+	"github.com/eigenserve/eigenserve/internal/proptest"
 )
 
 var bothLaplacians = []graph.Kind{graph.Normalized, graph.Combinatorial}
@@ -164,7 +165,7 @@ func TestClosedFormSpectra(t *testing.T) {
 }
 
 func TestRandomGraphsMeetLAPACKsThreshold(t *testing.T) {
-	rapid.Check(t, func(r *rapid.T) {
+	proptest.Check(t, func(r *rapid.T) {
 		seed, n := rapid.Uint64().Draw(r, "seed"), rapid.IntRange(1, 120).Draw(r, "nodes")
 		edges := numtest.RandomGraph(seed, n, rapid.IntRange(0, 4*n).Draw(r, "edges"))
 		edges = reweighted(edges, seed, rapid.SampledFrom([]float64{0, 1e-15, 1e-13, 1, 8, 150}).Draw(r, "decades"))

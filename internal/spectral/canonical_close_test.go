@@ -14,6 +14,7 @@ import (
 	"github.com/eigenserve/eigenserve/internal/kernel"
 	"github.com/eigenserve/eigenserve/internal/numtest"
 	"github.com/eigenserve/eigenserve/internal/par"
+	"github.com/eigenserve/eigenserve/internal/proptest"
 )
 
 // nearCopies has components whose eigenvalues differ by about the tolerance of a tie.
@@ -90,7 +91,7 @@ func TestCloseEigenvaluesGiveOneBasisOnEveryKernelSet(t *testing.T) {
 
 func TestRandomWeightsGiveOneBasisOnEveryKernelSet(t *testing.T) {
 	shapes := []numtest.Edges{numtest.Torus(9, 9), numtest.Hypercube(5), numtest.Tree(90, 3), numtest.Complete(70), numtest.RandomGraph(1, 100, 140)}
-	rapid.Check(t, func(r *rapid.T) {
+	proptest.Check(t, func(r *rapid.T) {
 		decades := rapid.SampledFrom([]float64{1e-14, 1e-13, 1e-12, 1e-11, 1e-9, 1e-7, 4, 8, 30}).Draw(r, "decades")
 		edges := reweighted(shapes[rapid.IntRange(0, len(shapes)-1).Draw(r, "shape")], rapid.Uint64().Draw(r, "seed"), decades)
 		if worst := disagreement(t, graphtest.Build(t, edges), rapid.SampledFrom(bothLaplacians).Draw(r, "kind")); !(worst <= 1e-6) {

@@ -13,6 +13,7 @@ import (
 	"github.com/eigenserve/eigenserve/internal/graph"
 	"github.com/eigenserve/eigenserve/internal/numtest"
 	"github.com/eigenserve/eigenserve/internal/par"
+	"github.com/eigenserve/eigenserve/internal/proptest"
 	"github.com/eigenserve/eigenserve/internal/spectral"
 )
 
@@ -80,7 +81,7 @@ func TestErrorBoundIsNeverExceeded(t *testing.T) {
 		oracles = append(oracles, newFilterOracle(t, e, graph.Normalized), newFilterOracle(t, e, graph.Combinatorial))
 	}
 	answered := map[string]int{}
-	rapid.Check(t, func(t *rapid.T) {
+	proptest.Check(t, func(t *rapid.T) {
 		o, unit := oracles[rapid.IntRange(0, len(oracles)-1).Draw(t, "graph")], 1.0
 		if rapid.Bool().Draw(t, "relative") {
 			unit = o.lambdaMax()
@@ -155,7 +156,7 @@ func TestSteepFilterOnAHubMeetsTheDefaultTolerance(t *testing.T) {
 }
 
 func TestOperatorBoundsHoldTheSpectrum(t *testing.T) {
-	rapid.Check(t, func(rt *rapid.T) {
+	proptest.Check(t, func(rt *rapid.T) {
 		n := rapid.IntRange(2, 30).Draw(rt, "nodes")
 		e := numtest.RandomGraph(rapid.Uint64().Draw(rt, "seed"), n, rapid.IntRange(0, 5*n).Draw(rt, "edges"))
 		for p := range e.Weight {

@@ -11,6 +11,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/eigenserve/eigenserve/internal/proptest"
 )
 
 const sampleKey = "graphs/sample"
@@ -81,7 +83,7 @@ func TestDamageToALongObjectIsCaught(t *testing.T) {
 	} {
 		wantDamaged(t, holding(sampleKey, changed), sampleKey, data)
 	}
-	rapid.Check(t, func(t *rapid.T) {
+	proptest.Check(t, func(t *rapid.T) {
 		at := rapid.IntRange(0, len(raw)-1).Draw(t, "at")
 		wantDamaged(t, holding(sampleKey, raw[:at]), sampleKey, data)
 		raw[at] ^= 0x10

@@ -14,6 +14,7 @@ import (
 
 	"github.com/eigenserve/eigenserve/internal/numtest"
 	"github.com/eigenserve/eigenserve/internal/par"
+	"github.com/eigenserve/eigenserve/internal/proptest"
 )
 
 func onGraph(ids ...string) Options {
@@ -226,7 +227,7 @@ func TestCSVRoundTrip(t *testing.T) {
 		rapid.StringOfN(rapid.RuneFrom([]rune("=+-@'\" ,;|#%\t\n.01aé")), 1, 5, -1),
 		rapid.SampledFrom([]string{"node", "id", "NA", "1.0", "1", "true", "sep=;", "#N/A"}))
 	value := rapid.OneOf(rapid.Float64(), rapid.SampledFrom([]float64{0, 1, 1.234, math.NaN()}))
-	rapid.Check(t, func(t *rapid.T) {
+	proptest.Check(t, func(t *rapid.T) {
 		ids := rapid.SliceOfNDistinct(label, 1, 5, rapid.ID).Draw(t, "ids")
 		shape := []int{len(ids), rapid.IntRange(1, 3).Draw(t, "columns")}
 		values := rapid.SliceOfN(value, product(shape), product(shape)).Draw(t, "values")

@@ -16,6 +16,7 @@ import (
 	"github.com/eigenserve/eigenserve/internal/fault"
 	"github.com/eigenserve/eigenserve/internal/numtest"
 	"github.com/eigenserve/eigenserve/internal/par"
+	"github.com/eigenserve/eigenserve/internal/proptest"
 )
 
 // flatten is the oracle: the shape and values of decoded JSON, if it is a regular array of numbers.
@@ -50,7 +51,7 @@ func checkJSON(t rapid.TB, text []byte) {
 }
 
 func TestJSONAgreesWithTheOracleOnDamagedText(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	proptest.Check(t, func(t *rapid.T) {
 		shape := rapid.SliceOfN(rapid.IntRange(0, 3), 0, MaxRank).Draw(t, "shape")
 		values := rapid.SliceOfN(rapid.SampledFrom([]float64{0, 12, -1.5, 1e-9}), product(shape), product(shape)).Draw(t, "values")
 		text := AppendJSON(nil, Of(values, shape...))
