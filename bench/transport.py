@@ -35,7 +35,8 @@ def through_go(context: Context, server: Server, message: wire.Call, prepare: Ca
     """The client's own encoding and decoding count. It makes one call for each byte that it is sent."""
     fields = context.folder / "fields.json"
     fields.write_bytes(wire.to_json(message.fields))
-    command = [context.binary("goclient", "build", "./bench/goclient"), str(server.port), message.operation, fields]
+    binary = context.binary("goclient", "build", "./bench/goclient")
+    command = [str(binary), str(server.port), message.operation, str(fields)]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as client:
         assert client.stdin and client.stdout
         start, done = partial(client.stdin.write, b"."), partial(client.stdout.read, 1)

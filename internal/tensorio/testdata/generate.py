@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import numpy as np
-from scipy import io, sparse  # type: ignore[import-untyped]
+from scipy import io, sparse
 
 HERE = Path(__file__).parent
 MATRIX = np.array([[1, 0, 2, 0, 0, 0], [0, 0, 3, 0, 0, 0], [0, 0, 0, 0, 0, 0], [4, 5, 0, 0, 0, 6]])
