@@ -101,10 +101,7 @@ func isFormula(label string) bool {
 	return !number || label[0] == '+'
 }
 
-// Label returns the text of a cell, without the apostrophe that WriteCSV puts
-// before what looks like a formula.
-func Label(cell []byte) string { return unescape(string(cell)) }
-
+// unescape drops the apostrophe that WriteCSV puts before what looks like a formula.
 func unescape(cell string) string {
 	if rest, ok := strings.CutPrefix(cell, "'"); ok && isFormula(rest) {
 		return rest
