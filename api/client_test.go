@@ -26,16 +26,6 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-func check[T any](value T, err error) func(*testing.T) T {
-	return func(t *testing.T) T {
-		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
-		return value
-	}
-}
-
 func near(t *testing.T, what string, got, want api.Array, tolerance float64) {
 	t.Helper()
 	if !slices.Equal(got.Shape, want.Shape) {
@@ -49,55 +39,55 @@ var heat = api.Filter{Kind: "heat", Tau: new(0.5)}
 func TestOperationsAgreeWithEachOther(t *testing.T) {
 	const n = 60
 	ctx, c := t.Context(), api.NewClient(serverURL)
-	g := api.StoredGraph(check(c.PutGraph(ctx, servertest.Graph(numtest.RandomGraph(1, n, 300))))(t).ID)
+	g := api.StoredGraph(numtest.Must(c.PutGraph(ctx, servertest.Graph(numtest.RandomGraph(1, n, 300))))(t).ID)
 	x := servertest.Signal(1, n, 2)
 
-	coefficients := check(c.GFT(ctx, api.GFTRequest{Graph: g, Signal: x}))(t).Coefficients
-	near(t, "igft", check(c.IGFT(ctx, api.IGFTRequest{Graph: g, Coefficients: coefficients}))(t).Signal, x, 1e-12)
+	coefficients := numtest.Must(c.GFT(ctx, api.GFTRequest{Graph: g, Signal: x}))(t).Coefficients
+	near(t, "igft", numtest.Must(c.IGFT(ctx, api.IGFTRequest{Graph: g, Coefficients: coefficients}))(t).Signal, x, 1e-12)
 
 	bank := api.Bank{Kind: "mexican_hat"}
-	bands := check(c.Analyze(ctx, api.BankRequest{Graph: g, Values: x, Bank: bank}))(t).Coefficients
-	near(t, "synthesize", check(c.Synthesize(ctx, api.BankRequest{Graph: g, Values: bands, Bank: bank}))(t).Signal, x, 1e-6)
+	bands := numtest.Must(c.Analyze(ctx, api.BankRequest{Graph: g, Values: x, Bank: bank}))(t).Coefficients
+	near(t, "synthesize", numtest.Must(c.Synthesize(ctx, api.BankRequest{Graph: g, Values: bands, Bank: bank}))(t).Signal, x, 1e-6)
 
-	smooth := check(c.Filter(ctx, api.FilterRequest{Graph: g, Signal: x, Filter: heat}))(t).Signal
+	smooth := numtest.Must(c.Filter(ctx, api.FilterRequest{Graph: g, Signal: x, Filter: heat}))(t).Signal
 	single := api.Array32{Shape: x.Shape, Data: numtest.Random[float32](1, 2*n, 1).Data}
-	near(t, "float32", check(c.Filter(ctx, api.FilterRequest{Graph: g, Signal: single, Filter: heat, DType: "float32"}))(t).Signal, smooth, 1e-4)
-	near(t, "forward", check(c.Forward(ctx, api.ForwardRequest{Graph: g, Features: x, Layers: []api.Layer{{Type: "spectral", Filter: &heat}}}))(t).Output, smooth, 1e-7)
-	learnt := check(c.Fit(ctx, api.FitRequest{Graph: g, Signal: x, Target: smooth, Degree: new(8)}))(t).Filter
-	near(t, "fit", check(c.Filter(ctx, api.FilterRequest{Graph: g, Signal: x, Filter: learnt}))(t).Signal, smooth, 1e-7)
+	near(t, "float32", numtest.Must(c.Filter(ctx, api.FilterRequest{Graph: g, Signal: single, Filter: heat, DType: "float32"}))(t).Signal, smooth, 1e-4)
+	near(t, "forward", numtest.Must(c.Forward(ctx, api.ForwardRequest{Graph: g, Features: x, Layers: []api.Layer{{Type: "spectral", Filter: &heat}}}))(t).Output, smooth, 1e-7)
+	learnt := numtest.Must(c.Fit(ctx, api.FitRequest{Graph: g, Signal: x, Target: smooth, Degree: new(8)}))(t).Filter
+	near(t, "fit", numtest.Must(c.Filter(ctx, api.FilterRequest{Graph: g, Signal: x, Filter: learnt}))(t).Signal, smooth, 1e-7)
 
 	// A kernel whose transform is all ones changes nothing.
-	delta := check(c.IGFT(ctx, api.IGFTRequest{Graph: g, Coefficients: api.Vector(slices.Repeat([]float64{1}, n)...)}))(t).Signal
-	near(t, "convolve", check(c.Convolve(ctx, api.ConvolveRequest{Graph: g, Signal: x, Kernel: delta}))(t).Signal, x, 1e-12)
+	delta := numtest.Must(c.IGFT(ctx, api.IGFTRequest{Graph: g, Coefficients: api.Vector(slices.Repeat([]float64{1}, n)...)}))(t).Signal
+	near(t, "convolve", numtest.Must(c.Convolve(ctx, api.ConvolveRequest{Graph: g, Signal: x, Kernel: delta}))(t).Signal, x, 1e-12)
 }
 
 func TestRepliesHaveClosedForms(t *testing.T) {
 	ctx, c := t.Context(), api.NewClient(serverURL)
 	edge := api.EdgeList{Edges: [][2]int{{3, 7}}, Weights: []float64{2}}
-	l := check(c.Laplacian(ctx, edge, api.Combinatorial))(t)
+	l := numtest.Must(c.Laplacian(ctx, edge, api.Combinatorial))(t)
 	if !slices.Equal(l.Values, []float64{2, -2, -2, 2}) || !slices.Equal(l.Rows, []int{0, 0, 1, 1}) || !slices.Equal(l.Nodes, []api.NodeID{"3", "7"}) {
 		t.Errorf("the Laplacian is %+v", l)
 	}
-	top := check(c.Spectrum(ctx, api.SpectrumRequest{Graph: edge, Laplacian: api.Combinatorial, K: 1, Which: "largest", Vectors: true}))(t)
+	top := numtest.Must(c.Spectrum(ctx, api.SpectrumRequest{Graph: edge, Laplacian: api.Combinatorial, K: 1, Which: "largest", Vectors: true}))(t)
 	near(t, "λmax", top.Eigenvalues, api.Vector(4), 1e-14)
 	near(t, "its vector", api.Vector(top.Eigenvectors.Data[0]*top.Eigenvectors.Data[1]), api.Vector(-0.5), 1e-14)
 
 	line := api.Bank{Filters: []api.Filter{{Kind: "polynomial", Coefficients: []float64{1, 2}}}}
-	near(t, "response", check(c.Response(ctx, api.ResponseRequest{Graph: edge, Bank: line, Samples: 2}))(t).Gains, api.Matrix([]float64{1}, []float64{5}), 1e-8)
+	near(t, "response", numtest.Must(c.Response(ctx, api.ResponseRequest{Graph: edge, Bank: line, Samples: 2}))(t).Gains, api.Matrix([]float64{1}, []float64{5}), 1e-8)
 
 	points := api.Points{Points: api.Matrix([]float64{0}, []float64{9}, []float64{1}, []float64{10}), Neighbors: 1}
-	if got := check(c.Cluster(ctx, api.ClusterRequest{Graph: points, K: 2}))(t).Clusters; !slices.Equal(got, []int{0, 1, 0, 1}) {
+	if got := numtest.Must(c.Cluster(ctx, api.ClusterRequest{Graph: points, K: 2}))(t).Clusters; !slices.Equal(got, []int{0, 1, 0, 1}) {
 		t.Errorf("the clusters are %v", got)
 	}
 
-	items := check(c.Encode(ctx, api.EncodeRequest{Graphs: []api.EdgeList{edge, {Edges: [][2]int{{0, 1}}, Weights: []float64{-1}}}, Kind: "random_walk", K: 2}))(t).Items
+	items := numtest.Must(c.Encode(ctx, api.EncodeRequest{Graphs: []api.EdgeList{edge, {Edges: [][2]int{{0, 1}}, Weights: []float64{-1}}}, Kind: "random_walk", K: 2}))(t).Items
 	near(t, "encode", items[0].Encoding, api.Matrix([]float64{0, 1}, []float64{0, 1}), 1e-15)
 	if items[1].Error == nil || items[1].Error.Code != api.CodeInvalid {
 		t.Errorf("a bad graph gave %+v", items[1])
 	}
 
 	named := api.GraphFile{File: api.File{Name: "g.csv", Data: []byte("u,v,km\nb,a,1\n")}, Source: "u", Target: "v", Weight: "km"}
-	doubled := check(c.Filter(ctx, api.FilterRequest{Graph: named, Signal: api.ByNode{"b": {1}, "a": {2}}, Filter: api.Filter{Kind: "polynomial", Coefficients: []float64{2}}}))(t)
+	doubled := numtest.Must(c.Filter(ctx, api.FilterRequest{Graph: named, Signal: api.ByNode{"b": {1}, "a": {2}}, Filter: api.Filter{Kind: "polynomial", Coefficients: []float64{2}}}))(t)
 	if near(t, "a keyed signal", doubled.Signal, api.Matrix([]float64{4}, []float64{2}), 1e-14); doubled.Weight != "km" || !slices.Equal(doubled.Nodes, []api.NodeID{"a", "b"}) {
 		t.Errorf("the reply is %+v", doubled)
 	}
@@ -107,7 +97,7 @@ func TestZerosAndGapsThatMeanSomethingAreSent(t *testing.T) {
 	ctx, c := t.Context(), &api.Client{URL: serverURL}
 	g, x := servertest.Graph(numtest.Path(30)), servertest.Signal(1, 30)
 	for degree, want := range map[*int]int{nil: 11, new(0): 1} {
-		f := check(c.Fit(ctx, api.FitRequest{Graph: g, Signal: x, Target: x, Degree: degree, Relative: true}))(t).Filter
+		f := numtest.Must(c.Fit(ctx, api.FitRequest{Graph: g, Signal: x, Target: x, Degree: degree, Relative: true}))(t).Filter
 		if len(f.Coefficients) != want || !f.Relative {
 			t.Errorf("got %+v, want %d coefficients", f, want)
 		}
@@ -116,23 +106,23 @@ func TestZerosAndGapsThatMeanSomethingAreSent(t *testing.T) {
 	// Without Header, the first line could be an edge.
 	file := api.GraphFile{File: api.File{Name: "g.csv", Data: []byte("x,y\na,b\nb,c\n")}, Header: new(true)}
 	readings := api.ByNode{"a": {1}, "b": {math.NaN()}, "c": {3}}
-	filled := check(c.Interpolate(ctx, api.InterpolateRequest{Graph: file, Laplacian: api.Combinatorial, Signal: readings}))(t).Signal
+	filled := numtest.Must(c.Interpolate(ctx, api.InterpolateRequest{Graph: file, Laplacian: api.Combinatorial, Signal: readings}))(t).Signal
 	near(t, "interpolate", filled, api.Matrix([]float64{1}, []float64{2}, []float64{3}), 1e-12)
 	file.Header = new(false)
-	if got := check(c.PutGraph(ctx, file))(t); got.NumNodes != 5 {
+	if got := numtest.Must(c.PutGraph(ctx, file))(t); got.NumNodes != 5 {
 		t.Errorf("with no header the graph is %+v", got)
 	}
 }
 
 func TestStoredObjects(t *testing.T) {
 	ctx, c := t.Context(), api.NewClient(serverURL)
-	g := check(c.PutGraph(ctx, api.EdgeList{Edges: [][2]int{{10, 20}}}))(t)
-	m := check(c.PutModel(ctx, []api.Layer{{Type: "linear", Params: map[string]api.Array{"weight": api.Matrix([]float64{3})}}}, nil))(t)
-	out := check(c.Forward(ctx, api.ForwardRequest{Graph: api.StoredGraph(g.ID), Model: m.ID, Features: api.Matrix([]float64{1}, []float64{2}), Rows: []api.NodeID{"20"}}))(t)
+	g := numtest.Must(c.PutGraph(ctx, api.EdgeList{Edges: [][2]int{{10, 20}}}))(t)
+	m := numtest.Must(c.PutModel(ctx, []api.Layer{{Type: "linear", Params: map[string]api.Array{"weight": api.Matrix([]float64{3})}}}, nil))(t)
+	out := numtest.Must(c.Forward(ctx, api.ForwardRequest{Graph: api.StoredGraph(g.ID), Model: m.ID, Features: api.Matrix([]float64{1}, []float64{2}), Rows: []api.NodeID{"20"}}))(t)
 	near(t, "forward", out.Output, api.Matrix([]float64{6}), 0)
 
-	if !slices.Contains(check(c.ListGraphs(ctx, ""))(t).Graphs, *check(c.GetGraph(ctx, g.ID))(t)) || check(c.ListModels(ctx, ""))(t).Models[0].ID != m.ID ||
-		!slices.Equal(check(c.GraphNodes(ctx, g.ID))(t), []api.NodeID{"10", "20"}) {
+	if !slices.Contains(numtest.Must(c.ListGraphs(ctx, ""))(t).Graphs, *numtest.Must(c.GetGraph(ctx, g.ID))(t)) || numtest.Must(c.ListModels(ctx, ""))(t).Models[0].ID != m.ID ||
+		!slices.Equal(numtest.Must(c.GraphNodes(ctx, g.ID))(t), []api.NodeID{"10", "20"}) {
 		t.Error("what was stored is not listed")
 	}
 	if err := errors.Join(c.DeleteGraph(ctx, g.ID), c.DeleteModel(ctx, m.ID)); err != nil {
@@ -170,5 +160,5 @@ func TestLeavingCancelsTheJob(t *testing.T) {
 	if _, err := c.Spectrum(ctx, api.SpectrumRequest{Graph: servertest.Graph(numtest.RandomGraph(1, 5000, 30_000))}); !errors.Is(err, context.Canceled) {
 		t.Fatal(err)
 	}
-	servertest.Eventually(t, "the job is cancelled", func() bool { return check(c.Job(t.Context(), id))(t).Status == api.JobCancelled })
+	servertest.Eventually(t, "the job is cancelled", func() bool { return numtest.Must(c.Job(t.Context(), id))(t).Status == api.JobCancelled })
 }

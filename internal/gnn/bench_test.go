@@ -54,7 +54,7 @@ func benchmark(b *testing.B, m *gnn.Model, g *graph.Graph, in gnn.Input, warm bo
 		if !warm {
 			src = spectral.NewSource(g, graph.Normalized, team)
 		}
-		memory.Return(must(m.Forward(b.Context(), team, src, in))(b).F32)
+		memory.Return(numtest.Must(m.Forward(b.Context(), team, src, in))(b).F32)
 	}
 	run()
 	for b.Loop() {

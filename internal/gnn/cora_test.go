@@ -17,12 +17,12 @@ import (
 )
 
 func publicTable(t testing.TB, name string) *tensorio.Table {
-	return must(tensorio.Read(t.Context(), team, name, readFile(t, numtest.Public(t, name)), tensorio.Options{}))(t)
+	return numtest.Must(tensorio.Read(t.Context(), team, name, readFile(t, numtest.Public(t, name)), tensorio.Options{}))(t)
 }
 
 // lastColumn returns that of a public CSV file, without its header.
 func lastColumn(t *testing.T, name string) (cells []string) {
-	for _, row := range must(csv.NewReader(strings.NewReader(string(readFile(t, numtest.Public(t, name))))).ReadAll())(t)[1:] {
+	for _, row := range numtest.Must(csv.NewReader(strings.NewReader(string(readFile(t, numtest.Public(t, name))))).ReadAll())(t)[1:] {
 		cells = append(cells, row[len(row)-1])
 	}
 	return cells

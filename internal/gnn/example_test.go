@@ -26,7 +26,7 @@ func TestTheExampleGivesItsLogitsUnderTheDocumentedID(t *testing.T) {
 		e.Add(from, g.Index[1][i], 1)
 	}
 	m := compile(t, parseLayers(t, string(example("layers.json"))), example("model.safetensors"))
-	features, logits := must(tensorio.ReadNPY(t.Context(), example("features.npy")))(t), must(tensorio.ReadNPY(t.Context(), example("logits.npy")))(t)
+	features, logits := numtest.Must(tensorio.ReadNPY(t.Context(), example("features.npy")))(t), numtest.Must(tensorio.ReadNPY(t.Context(), example("logits.npy")))(t)
 	near(t, "the logits", forward(t, m, source(t, e), gnn.Input{Features: &tensorio.Table{Array: features}}), tensorio.AsMatrix[float64](logits), 1e-6)
 	if !bytes.Contains(readFile(t, filepath.Join(numtest.Root(t), "docs", "gnn.md")), []byte(m.ID())) {
 		t.Errorf("docs/gnn.md lacks the model's id, %s", m.ID())

@@ -26,7 +26,7 @@ func exercise(t *testing.T, layers []api.Layer, weights []byte) {
 	ctx, _ := limited(t, 64<<20)
 	m, err := gnn.Compile(ctx, layers, weights)
 	if err == nil {
-		if again := must(read(t, stored(t, m)))(t); again.ID() != m.ID() {
+		if again := numtest.Must(read(t, stored(t, m)))(t); again.ID() != m.ID() {
 			t.Fatal("the id changed in the store")
 		}
 		var output tensorio.Array
@@ -57,7 +57,7 @@ func FuzzWeights(f *testing.F) {
 
 func FuzzLayers(f *testing.F) {
 	for _, c := range loadReference(f).Cases {
-		f.Add(must(json.Marshal(c.Layers))(f))
+		f.Add(numtest.Must(json.Marshal(c.Layers))(f))
 	}
 	for _, c := range badLayers {
 		f.Add([]byte("[" + c.layers[:min(len(c.layers), 300)] + "]"))

@@ -24,18 +24,7 @@ var team = par.NewTeam(3)
 
 type matrix = dense.Matrix[float64]
 
-// must returns a function that gives v to a test, or fails it.
-func must[V any](v V, err error) func(testing.TB) V {
-	return func(t testing.TB) V {
-		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
-		return v
-	}
-}
-
-func readFile(t testing.TB, path string) []byte { return must(os.ReadFile(path))(t) }
+func readFile(t testing.TB, path string) []byte { return numtest.Must(os.ReadFile(path))(t) }
 
 func parseLayers(t testing.TB, text string) (layers []api.Layer) {
 	t.Helper()
@@ -47,7 +36,7 @@ func parseLayers(t testing.TB, text string) (layers []api.Layer) {
 
 func compile(t testing.TB, layers []api.Layer, weights []byte) *gnn.Model {
 	t.Helper()
-	return must(gnn.Compile(t.Context(), layers, weights))(t)
+	return numtest.Must(gnn.Compile(t.Context(), layers, weights))(t)
 }
 
 func source(t testing.TB, e numtest.Edges) spectral.Source {
@@ -73,7 +62,7 @@ func sparseTable(x matrix) *tensorio.Table {
 
 func forward(t testing.TB, m *gnn.Model, src spectral.Source, in gnn.Input) matrix {
 	t.Helper()
-	return tensorio.AsMatrix[float64](must(m.Forward(t.Context(), team, src, in))(t))
+	return tensorio.AsMatrix[float64](numtest.Must(m.Forward(t.Context(), team, src, in))(t))
 }
 
 func randomArray(seed uint64, shape ...int) api.Array {

@@ -52,7 +52,7 @@ func TestSparseFeaturesStaySparse(t *testing.T) {
 	for _, kind := range []string{"gcn", "cheb", "appnp"} {
 		m, src := compile(t, twoLayers(kind, columns, 4, 2), nil), source(t, numtest.Cycle(n))
 		ctx, _ := limited(t, 4<<20)
-		must(m.Forward(ctx, team, src, gnn.Input{Features: &tensorio.Table{Sparse: x}}))(t)
+		numtest.Must(m.Forward(ctx, team, src, gnn.Input{Features: &tensorio.Table{Sparse: x}}))(t)
 	}
 }
 
@@ -65,7 +65,7 @@ func TestMemoryDoesNotGrowWithTheOrder(t *testing.T) {
 		}
 		m := compile(t, []api.Layer{l}, nil)
 		ctx, account := limited(t, 1<<30)
-		must(m.Forward(ctx, team, src, in))(t)
+		numtest.Must(m.Forward(ctx, team, src, in))(t)
 		return float64(account.Peak())
 	}
 	for _, out := range []int{4, 12} {
@@ -79,7 +79,7 @@ func TestReservationCoversWhatIsAllocated(t *testing.T) {
 		m := compile(t, twoLayers(kind, 32, 64, 8), nil)
 		forward(t, m, src, in)
 		ctx, account := limited(t, 1<<30)
-		bytes := allocated(func() { must(m.Forward(ctx, team, src, in))(t) })
+		bytes := allocated(func() { numtest.Must(m.Forward(ctx, team, src, in))(t) })
 		numtest.AtMost(t, kind+": allocated over reserved", bytes/float64(account.Peak()), 1)
 		numtest.AtMost(t, kind+": reserved over allocated", float64(account.Peak())/bytes, 2)
 	}

@@ -76,12 +76,12 @@ func save[T dense.Float](t testing.TB, layers []api.Layer) ([]api.Layer, []byte)
 			}
 			if len(shape) > 0 {
 				data := memory.Bytes(tensorio.As[T](tensorio.Of(a.Data, a.Shape...)))
-				tensors[l.From+"."+key] = must(safetensors.NewTensorView(dtype, shape, data))(t)
+				tensors[l.From+"."+key] = numtest.Must(safetensors.NewTensorView(dtype, shape, data))(t)
 			}
 		}
 		l.Params = nil
 	}
-	return layers, must(safetensors.Serialize(tensors, nil))(t)
+	return layers, numtest.Must(safetensors.Serialize(tensors, nil))(t)
 }
 
 func TestLayersMatchPyG(t *testing.T) {
@@ -122,8 +122,8 @@ func TestStoredLayersMatchPyGInALargeBatch(t *testing.T) {
 	r.each(t, func(t *testing.T, c referenceCase) {
 		layers, weights := save[float64](t, c.Layers)
 		var stored bytes.Buffer
-		size := must(compile(t, layers, weights).WriteTo(&stored))(t)
-		m := must(gnn.Read(t.Context(), &stored, size))(t)
+		size := numtest.Must(compile(t, layers, weights).WriteTo(&stored))(t)
+		m := numtest.Must(gnn.Read(t.Context(), &stored, size))(t)
 		want, batch := asMatrix(c.Output), whole
 		if c.Batched {
 			batch = split
@@ -151,7 +151,7 @@ func TestEveryWeightFormatMatchesPyG(t *testing.T) {
 			t.Errorf("%s: the model is %+v", format, info)
 		}
 		in.DType = ""
-		output := must(m.Forward(t.Context(), team, src, in))(t)
+		output := numtest.Must(m.Forward(t.Context(), team, src, in))(t)
 		if single := output.F32 != nil; single != (dtype == "float32") {
 			t.Errorf("%s: the output is not %s", format, dtype)
 		}
@@ -165,7 +165,7 @@ func TestRowsSelectFromTheOutput(t *testing.T) {
 	r := loadReference(t)
 	m, src := compile(t, r.Stack.Layers, readFile(t, "testdata/stack.f64.safetensors")), source(t, r.graph())
 	for _, rows := range [][]int{{11, 0, 3, 3}, {}} {
-		output := must(m.Forward(t.Context(), team, src, gnn.Input{Features: table(asMatrix(r.Features)), Rows: rows}))(t)
+		output := numtest.Must(m.Forward(t.Context(), team, src, gnn.Input{Features: table(asMatrix(r.Features)), Rows: rows}))(t)
 		near(t, fmt.Sprint("rows ", rows), dense.From(output.Shape[0], output.Shape[1], output.F64), rowsOf(asMatrix(r.Stack.Output), rows), doubleError)
 	}
 }

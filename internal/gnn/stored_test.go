@@ -11,11 +11,12 @@ import (
 	"testing"
 
 	"github.com/eigenserve/eigenserve/internal/gnn"
+	"github.com/eigenserve/eigenserve/internal/numtest"
 )
 
 func stored(t testing.TB, m *gnn.Model) []byte {
 	var form bytes.Buffer
-	must(m.WriteTo(&form))(t)
+	numtest.Must(m.WriteTo(&form))(t)
 	return form.Bytes()
 }
 
@@ -27,7 +28,7 @@ func read(t testing.TB, form []byte) (*gnn.Model, error) {
 // models in users' stores, and hold one of them with PyG's output.
 func TestVersion1StillOpens(t *testing.T) {
 	form, r := readFile(t, "testdata/version1.model"), readReference(t, "testdata/version1.json")
-	m := must(read(t, form))(t)
+	m := numtest.Must(read(t, form))(t)
 	if sum := sha256.Sum256(form); m.ID() != hex.EncodeToString(sum[:]) || !bytes.Equal(stored(t, m), form) {
 		t.Errorf("the model has the id %s, or another stored form", m.ID())
 	}
@@ -69,7 +70,7 @@ func TestInlineLayersSurviveTheStore(t *testing.T) {
 	r := loadReference(t)
 	src, in := source(t, r.graph()), gnn.Input{Features: table(asMatrix(r.Features))}
 	for _, m := range append(modelsOfEveryKind(t), spectralModels(t)...) {
-		near(t, "the output", forward(t, must(read(t, stored(t, m)))(t), src, in), forward(t, m, src, in), 1e-7)
+		near(t, "the output", forward(t, numtest.Must(read(t, stored(t, m)))(t), src, in), forward(t, m, src, in), 1e-7)
 	}
 }
 

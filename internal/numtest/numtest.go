@@ -67,3 +67,14 @@ func Public(t testing.TB, name string) string {
 	}
 	return path
 }
+
+// Must returns a function that gives value to a test, or fails it: Must(os.ReadFile(name))(t).
+func Must[T any](value T, err error) func(testing.TB) T {
+	return func(t testing.TB) T {
+		t.Helper()
+		if err != nil {
+			t.Fatal(err)
+		}
+		return value
+	}
+}

@@ -49,7 +49,7 @@ func TestDocumentedCommandsWork(t *testing.T) {
 	}
 	for _, page := range pages(t) {
 		t.Run(page, func(t *testing.T) {
-			blocks := curlBlock.FindAllStringSubmatch(string(check(os.ReadFile(filepath.Join(numtest.Root(t), page)))(t)), -1)
+			blocks := curlBlock.FindAllStringSubmatch(string(numtest.Must(os.ReadFile(filepath.Join(numtest.Root(t), page)))(t)), -1)
 			if page == "README.md" && blocks == nil {
 				t.Fatal("no commands found")
 			}
@@ -92,7 +92,7 @@ func parseShown(t *testing.T, language string, text []byte) (value any) {
 		return value
 	}
 	var rows []any
-	for _, record := range check(csv.NewReader(bytes.NewReader(text)).ReadAll())(t) {
+	for _, record := range numtest.Must(csv.NewReader(bytes.NewReader(text)).ReadAll())(t) {
 		row := make([]any, len(record))
 		for i, cell := range record {
 			row[i] = cell
@@ -122,7 +122,7 @@ var link = regexp.MustCompile(`\]\(([^):]+?)(?:#([\w-]+))?\)`)
 func TestDocumentedLinksLead(t *testing.T) {
 	for _, page := range pages(t) {
 		path := filepath.Join(numtest.Root(t), page)
-		for _, match := range link.FindAllStringSubmatch(string(check(os.ReadFile(path))(t)), -1) {
+		for _, match := range link.FindAllStringSubmatch(string(numtest.Must(os.ReadFile(path))(t)), -1) {
 			target, heading := filepath.Join(filepath.Dir(path), match[1]), match[2]
 			if own, found := strings.CutPrefix(match[1], "#"); found {
 				target, heading = path, own
@@ -131,7 +131,7 @@ func TestDocumentedLinksLead(t *testing.T) {
 				t.Errorf("%s links to %s, which is not there", page, match[1])
 			} else if heading != "" {
 				pattern := fmt.Sprintf(`(?im)^#+ \W*%s\W*$`, strings.ReplaceAll(heading, "-", `\W+`))
-				if !regexp.MustCompile(pattern).Match(check(os.ReadFile(target))(t)) {
+				if !regexp.MustCompile(pattern).Match(numtest.Must(os.ReadFile(target))(t)) {
 					t.Errorf("%s links to the heading %s of %s, which is not there", page, heading, target)
 				}
 			}

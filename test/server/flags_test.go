@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/eigenserve/eigenserve/api"
+	"github.com/eigenserve/eigenserve/internal/numtest"
 	"github.com/eigenserve/eigenserve/test/servertest"
 )
 
@@ -48,13 +49,13 @@ func TestBadFlagsStopTheStart(t *testing.T) {
 }
 
 func TestHelpShowsTheSafeDefaultAndTheVariables(t *testing.T) {
-	help := string(check(exec.Command(servertest.Binary(t), "--help").Output())(t))
+	help := string(numtest.Must(exec.Command(servertest.Binary(t), "--help").Output())(t))
 	for _, want := range []string{`--listen="127.0.0.1:8080"`, "EIGENSERVE_API_KEYS_FILE", "EIGENSERVE_TLS_CERT", "EIGENSERVE_JOB_TTL", "EIGENSERVE_MEMORY"} {
 		if !strings.Contains(help, want) {
 			t.Errorf("--help lacks %s", want)
 		}
 	}
-	if version := string(check(exec.Command(servertest.Binary(t), "--version").Output())(t)); !strings.HasPrefix(version, "eigenserve ") {
+	if version := string(numtest.Must(exec.Command(servertest.Binary(t), "--version").Output())(t)); !strings.HasPrefix(version, "eigenserve ") {
 		t.Errorf("--version prints %q", version)
 	}
 }
@@ -78,12 +79,12 @@ func TestTLS(t *testing.T) {
 	defer donor.Close()
 	pair := func(c tls.Certificate) (certificate, key string) {
 		return writeFile(t, "cert.pem", pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: c.Certificate[0]})),
-			writeFile(t, "key.pem", pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: check(x509.MarshalPKCS8PrivateKey(c.PrivateKey))(t)}))
+			writeFile(t, "key.pem", pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: numtest.Must(x509.MarshalPKCS8PrivateKey(c.PrivateKey))(t)}))
 	}
 	certificate, key := pair(donor.TLS.Certificates[0])
 	client := api.NewClient(servertest.Start(t, "--tls-cert", certificate, "--tls-key", key, "--workers", "3").URL)
 	client.HTTP = donor.Client()
-	if info := check(client.Info(t.Context()))(t); !strings.HasPrefix(client.URL, "https://") || info.Workers != 3 {
+	if info := numtest.Must(client.Info(t.Context()))(t); !strings.HasPrefix(client.URL, "https://") || info.Workers != 3 {
 		t.Errorf("%s answers %+v", client.URL, info)
 	}
 }
@@ -91,7 +92,7 @@ func TestTLS(t *testing.T) {
 func TestAStalledHeaderIsCutOff(t *testing.T) {
 	server := servertest.Start(t, "--client-timeout", "200ms")
 	for _, sent := range []string{"", "POST /v1/gft HTTP/1.1\r\nHost: local"} {
-		conn := check(net.Dial("tcp", strings.TrimPrefix(server.URL, "http://")))(t)
+		conn := numtest.Must(net.Dial("tcp", strings.TrimPrefix(server.URL, "http://")))(t)
 		_, _ = io.WriteString(conn, sent) // A slow machine may have been cut off already.
 		_ = conn.SetReadDeadline(time.Now().Add(25 * time.Second))
 		if _, err := io.ReadAll(conn); errors.Is(err, os.ErrDeadlineExceeded) {

@@ -16,9 +16,9 @@ import (
 
 func TestPublishedFilesGiveTheirCounts(t *testing.T) {
 	table := numtest.Public(t, "formats/expected.tsv")
-	reader := csv.NewReader(strings.NewReader(string(check(os.ReadFile(table))(t))))
+	reader := csv.NewReader(strings.NewReader(string(numtest.Must(os.ReadFile(table))(t))))
 	reader.Comma, reader.LazyQuotes = '\t', true
-	records := check(reader.ReadAll())(t)
+	records := numtest.Must(reader.ReadAll())(t)
 	server := servertest.Start(t)
 	for _, record := range records[1:] {
 		want := map[string]string{}
@@ -26,7 +26,7 @@ func TestPublishedFilesGiveTheirCounts(t *testing.T) {
 			want[name] = record[i]
 		}
 		t.Run(want["file"], func(t *testing.T) {
-			file := check(api.ReadFile(filepath.Join(filepath.Dir(table), want["file"])))(t)
+			file := numtest.Must(api.ReadFile(filepath.Join(filepath.Dir(table), want["file"])))(t)
 			reply := server.Post(t, "graphs", servertest.Form{"graph": file, "symmetrize": "max", "duplicates": "max"})
 			if cause := map[string]string{"yes": "negative", "NA": "square"}[want["negative_weights"]]; cause != "" {
 				if !strings.Contains(string(reply.Expect(t, http.StatusUnprocessableEntity).Body), cause) {
@@ -35,10 +35,10 @@ func TestPublishedFilesGiveTheirCounts(t *testing.T) {
 				return
 			}
 			got := servertest.Decode[object](t, reply)
-			got["total_weight"] = got["total_weight"].(float64) - check(strconv.ParseFloat(want["self_loop_weight"], 64))(t)
+			got["total_weight"] = got["total_weight"].(float64) - numtest.Must(strconv.ParseFloat(want["self_loop_weight"], 64))(t)
 			got["num_edges"] = got["num_edges"].(float64) - got["self_loops"].(float64)
 			for field, column := range map[string]string{"num_nodes": "nodes", "num_edges": "undirected_edges", "total_weight": "total_weight", "self_loops": "self_loops"} {
-				if where := servertest.Mismatch(got[field], check(strconv.ParseFloat(want[column], 64))(t), servertest.Within(1e-8)); where != "" {
+				if where := servertest.Mismatch(got[field], numtest.Must(strconv.ParseFloat(want[column], 64))(t), servertest.Within(1e-8)); where != "" {
 					t.Error(field + where)
 				}
 			}

@@ -27,8 +27,8 @@ func TestAnotherProcessInvertsTheTransform(t *testing.T) {
 		for name, edges := range map[string]numtest.Edges{"torus": numtest.Torus(20, 20), "hypercube": numtest.Hypercube(9), "tree": numtest.Tree(364, 3)} {
 			for _, kind := range []api.Laplacian{api.Normalized, api.Combinatorial} {
 				g, x := servertest.Graph(edges), servertest.Signal(1, edges.N, 2)
-				there := check(first.GFT(t.Context(), api.GFTRequest{Graph: g, Laplacian: kind, Signal: x}))(t)
-				back := check(second.IGFT(t.Context(), api.IGFTRequest{Graph: g, Laplacian: kind, Coefficients: there.Coefficients}))(t)
+				there := numtest.Must(first.GFT(t.Context(), api.GFTRequest{Graph: g, Laplacian: kind, Signal: x}))(t)
+				back := numtest.Must(second.IGFT(t.Context(), api.IGFTRequest{Graph: g, Laplacian: kind, Coefficients: there.Coefficients}))(t)
 				numtest.AtMost(t, name+" with "+disabled, numtest.MaxDiff(back.Signal.Data, x.Data), 1e-7)
 			}
 		}
@@ -39,7 +39,7 @@ func TestColdWarmAndReloadedAnswersAgree(t *testing.T) {
 	folder, edges := t.TempDir(), numtest.RandomGraph(1, 2600, 9000)
 	server := servertest.Start(t, "--store", folder, "--workers", "1")
 	client := api.NewClient(server.URL)
-	request := api.GFTRequest{Graph: api.StoredGraph(check(client.PutGraph(t.Context(), servertest.Graph(edges)))(t).ID), Signal: servertest.Signal(2, edges.N)}
+	request := api.GFTRequest{Graph: api.StoredGraph(numtest.Must(client.PutGraph(t.Context(), servertest.Graph(edges)))(t).ID), Signal: servertest.Signal(2, edges.N)}
 
 	var cold []float64
 	for _, origin := range []string{"miss", "hit", "store"} {
@@ -48,7 +48,7 @@ func TestColdWarmAndReloadedAnswersAgree(t *testing.T) {
 			server.Wait()
 			client.URL = servertest.Start(t, "--store", folder).URL
 		}
-		reply := check(client.GFT(t.Context(), request))(t)
+		reply := numtest.Must(client.GFT(t.Context(), request))(t)
 		if cold == nil {
 			cold = reply.Coefficients.Data
 		}
@@ -59,7 +59,7 @@ func TestColdWarmAndReloadedAnswersAgree(t *testing.T) {
 	}
 	request.Laplacian = api.Combinatorial
 	request.K = 5
-	if reply := check(client.GFT(t.Context(), request))(t); reply.Cache != "miss" {
+	if reply := numtest.Must(client.GFT(t.Context(), request))(t); reply.Cache != "miss" {
 		t.Errorf("the other Laplacian was a %s", reply.Cache)
 	}
 }

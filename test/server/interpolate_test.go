@@ -17,11 +17,11 @@ import (
 // publicColumns reads some columns of a public table with a header.
 func publicColumns(t *testing.T, name string, first, count int) api.Array {
 	t.Helper()
-	records := check(csv.NewReader(bytes.NewReader(publicGraphFile(t, name).Data)).ReadAll())(t)[1:]
+	records := numtest.Must(csv.NewReader(bytes.NewReader(publicGraphFile(t, name).Data)).ReadAll())(t)[1:]
 	a := api.Array{Shape: []int{len(records), count}}
 	for _, record := range records {
 		for _, cell := range record[first:][:count] {
-			a.Data = append(a.Data, check(strconv.ParseFloat(cell, 64))(t))
+			a.Data = append(a.Data, numtest.Must(strconv.ParseFloat(cell, 64))(t))
 		}
 	}
 	return a
@@ -77,8 +77,8 @@ func TestInterpolatePublicReadings(t *testing.T) {
 			}
 		}
 		for _, kind := range []api.Laplacian{api.Normalized, api.Combinatorial} {
-			got := check(client.Interpolate(t.Context(), api.InterpolateRequest{Graph: c.graph, Laplacian: kind, Signal: c.readings}))(t)
-			want := relaxGaps(check(client.Laplacian(t.Context(), c.graph, kind))(t), c.readings)
+			got := numtest.Must(client.Interpolate(t.Context(), api.InterpolateRequest{Graph: c.graph, Laplacian: kind, Signal: c.readings}))(t)
+			want := relaxGaps(numtest.Must(client.Laplacian(t.Context(), c.graph, kind))(t), c.readings)
 			numtest.AtMost(t, "error on "+c.name, numtest.MaxDiff(got.Signal.Data, want), 1e-6)
 		}
 	}

@@ -15,7 +15,7 @@ import (
 
 func publicGraphFile(t *testing.T, name string) api.File {
 	t.Helper()
-	return check(api.ReadFile(numtest.Public(t, "graphs/"+name)))(t)
+	return numtest.Must(api.ReadFile(numtest.Public(t, "graphs/"+name)))(t)
 }
 
 // The references are SciPy's eigenvalues, found component by component.
@@ -35,7 +35,7 @@ func TestLowestEigenvaluesOfPublicGraphs(t *testing.T) {
 	} {
 		t.Run(fmt.Sprint(c.name, "/", c.k), func(t *testing.T) {
 			request := api.SpectrumRequest{Graph: publicGraphFile(t, c.name), K: c.k, Vectors: c.k == 32}
-			reply := check(client.Spectrum(t.Context(), request))(t)
+			reply := numtest.Must(client.Spectrum(t.Context(), request))(t)
 			values := reply.Eigenvalues.Data
 			numtest.AtMost(t, "error of the last eigenvalue", math.Abs(values[c.k-1]-c.last), 1e-13)
 			numtest.AtMost(t, "error of their sum", math.Abs(floats.Sum(values)-c.sum), 1e-12)
@@ -57,13 +57,13 @@ func TestLowestEigenvaluesOfALargeTorusRepeat(t *testing.T) {
 	slices.Sort(want)
 	client := api.NewClient(servertest.Start(t).URL)
 	request := api.SpectrumRequest{Graph: servertest.Graph(numtest.Torus(side, side)), K: k}
-	reply := check(client.Spectrum(t.Context(), request))(t)
+	reply := numtest.Must(client.Spectrum(t.Context(), request))(t)
 	numtest.AtMost(t, "error of the eigenvalues", numtest.MaxDiff(reply.Eigenvalues.Data, want[:k]), 1e-15)
 	if !reply.SplitsEigenspace {
 		t.Error("pairs 29 to 36 share an eigenvalue, but no split is reported")
 	}
 	request.K = 21
-	if reply := check(client.Spectrum(t.Context(), request))(t); reply.Cache != "hit" || reply.SplitsEigenspace {
+	if reply := numtest.Must(client.Spectrum(t.Context(), request))(t); reply.Cache != "hit" || reply.SplitsEigenspace {
 		t.Errorf("21 pairs: cache is %q and splits_eigenspace %v, want a hit and no split", reply.Cache, reply.SplitsEigenspace)
 	}
 }
@@ -75,7 +75,7 @@ func TestFullBasisInvertsAPartialTransform(t *testing.T) {
 	partial, full := api.NewClient(servertest.Start(t).URL), api.NewClient(servertest.Start(t).URL)
 	coefficients := servertest.Signal(1, n)
 	clear(coefficients.Data[k:])
-	x := check(full.IGFT(t.Context(), api.IGFTRequest{Graph: g, Coefficients: coefficients}))(t).Signal
-	back := check(partial.GFT(t.Context(), api.GFTRequest{Graph: g, Signal: x, K: k}))(t)
+	x := numtest.Must(full.IGFT(t.Context(), api.IGFTRequest{Graph: g, Coefficients: coefficients}))(t).Signal
+	back := numtest.Must(partial.GFT(t.Context(), api.GFTRequest{Graph: g, Signal: x, K: k}))(t)
 	numtest.AtMost(t, "error of the coefficients", numtest.MaxDiff(back.Coefficients.Data, coefficients.Data[:k]), 1e-7)
 }

@@ -19,14 +19,14 @@ func TestTrialMillionNodesInTwoGiB(t *testing.T) {
 	}
 	server := servertest.Start(t)
 	client := api.NewClient(server.URL)
-	stored := check(client.PutGraph(t.Context(), api.Points{Points: points, Neighbors: 9}))(t)
+	stored := numtest.Must(client.PutGraph(t.Context(), api.Points{Points: points, Neighbors: 9}))(t)
 	if stored.NumEdges < 5*n {
 		t.Fatalf("only %d edges", stored.NumEdges)
 	}
 	g := api.StoredGraph(stored.ID)
-	heat := check(client.Filter(t.Context(), api.FilterRequest{Graph: g, Signal: servertest.Signal(1, n), Filter: api.Filter{Kind: "heat", Tau: new(10.0)}}))(t)
+	heat := numtest.Must(client.Filter(t.Context(), api.FilterRequest{Graph: g, Signal: servertest.Signal(1, n), Filter: api.Filter{Kind: "heat", Tau: new(10.0)}}))(t)
 	numtest.AtMost(t, "error bound", *heat.ErrorBound, 1e-8)
-	pairs := check(client.Spectrum(t.Context(), api.SpectrumRequest{Graph: g, K: 16, Vectors: true}))(t)
+	pairs := numtest.Must(client.Spectrum(t.Context(), api.SpectrumRequest{Graph: g, K: 16, Vectors: true}))(t)
 	numtest.AtMost(t, "residual", *pairs.Residual, 1e-9)
 	peak := float64(server.PeakBytes(t)) / (1 << 30)
 	t.Logf("a peak of %.2f GiB", peak)

@@ -9,6 +9,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/eigenserve/eigenserve/internal/numtest"
 	"github.com/eigenserve/eigenserve/test/servertest"
 )
 
@@ -21,7 +22,7 @@ func TestReportedCases(t *testing.T) {
 		Reply     any                       `json:"reply"`
 		Status    int                       `json:"status"`
 	}
-	if err := json.Unmarshal(check(os.ReadFile("testdata/reported.json"))(t), &cases); err != nil || len(cases) == 0 {
+	if err := json.Unmarshal(numtest.Must(os.ReadFile("testdata/reported.json"))(t), &cases); err != nil || len(cases) == 0 {
 		t.Fatal(err)
 	}
 	server := servertest.Start(t)

@@ -13,7 +13,7 @@ import (
 
 // Each testdata/store-v* is a folder as the server of that format version wrote it. They never change.
 func TestStoresOfEveryVersionOpen(t *testing.T) {
-	folders := check(filepath.Glob("testdata/store-v*"))(t)
+	folders := numtest.Must(filepath.Glob("testdata/store-v*"))(t)
 	if len(folders) == 0 {
 		t.Fatal("no stores")
 	}
@@ -23,12 +23,12 @@ func TestStoresOfEveryVersionOpen(t *testing.T) {
 			t.Fatal(err)
 		}
 		client := api.NewClient(servertest.Start(t, "--store", folder).URL)
-		graphs, models := check(client.ListGraphs(t.Context(), ""))(t).Graphs, check(client.ListModels(t.Context(), ""))(t).Models
+		graphs, models := numtest.Must(client.ListGraphs(t.Context(), ""))(t).Graphs, numtest.Must(client.ListModels(t.Context(), ""))(t).Models
 		if len(graphs) != 1 || len(models) != 1 || graphs[0].TotalWeight != 4 {
 			t.Fatalf("%s holds %+v and %+v", golden, graphs, models)
 		}
 		// The graph is a–b–c with the weights 1 and 3, and the model 2·A·x + 1.
-		reply := check(client.Forward(t.Context(), api.ForwardRequest{Graph: api.StoredGraph(graphs[0].ID), Model: models[0].ID, Features: api.ByNode{"a": {1}, "b": {10}, "c": {100}}}))(t)
+		reply := numtest.Must(client.Forward(t.Context(), api.ForwardRequest{Graph: api.StoredGraph(graphs[0].ID), Model: models[0].ID, Features: api.ByNode{"a": {1}, "b": {10}, "c": {100}}}))(t)
 		numtest.AtMost(t, "the error of the output", numtest.MaxDiff(reply.Output.Data, []float64{21, 603, 61}), 1e-12)
 		if !slices.Equal(reply.Nodes, []api.NodeID{"a", "b", "c"}) {
 			t.Errorf("the nodes are %q", reply.Nodes)
