@@ -1,6 +1,7 @@
 package handlers
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"math/rand/v2"
@@ -27,6 +28,8 @@ type exchange struct {
 	status  int  // 0 until the header is sent
 	unread  bool // the client may have more of a body to send
 	timing  timing
+	route   string
+	record  func(*exchange, time.Duration) // nil once it has been called
 }
 
 // timing is the time spent in each stage before the reply.
@@ -48,7 +51,8 @@ var requestIDForm = regexp.MustCompile(`^[\w.-]{1,64}$`)
 func (s *Server) wrap(route string, access access, h handler) http.HandlerFunc {
 	record := s.metrics.recorder(route)
 	return func(w http.ResponseWriter, r *http.Request) {
-		x := &exchange{ResponseWriter: w, request: r, server: s, id: r.Header.Get("X-Request-Id"), start: time.Now()}
+		x := &exchange{ResponseWriter: w, request: r, server: s, id: r.Header.Get("X-Request-Id"), start: time.Now(),
+			route: route, record: record}
 		if x.id == "" || !requestIDForm.MatchString(x.id) {
 			x.id = strconv.FormatUint(rand.Uint64()|1<<63, 16)
 		}
@@ -64,9 +68,7 @@ func (s *Server) wrap(route string, access access, h handler) http.HandlerFunc {
 		if err != nil && !cutShort {
 			x.fail(err)
 		}
-		took := time.Since(x.start)
-		record(x, took)
-		x.log(route, took, err)
+		x.end(err)
 		if cutShort {
 			panic(http.ErrAbortHandler) // Breaks the connection, so that half a reply cannot pass for a whole one.
 		}
@@ -76,7 +78,27 @@ func (s *Server) wrap(route string, access access, h handler) http.HandlerFunc {
 	}
 }
 
-func (x *exchange) log(route string, took time.Duration, err error) {
+// end counts and logs the exchange, once.
+func (x *exchange) end(err error) {
+	if x.record != nil {
+		took := time.Since(x.start)
+		x.record(x, took)
+		x.record = nil
+		x.log(took, err)
+	}
+}
+
+// answerEarly ends the exchange while its handler is still at work. The connection, which would have to wait for that, ends too.
+func (x *exchange) answerEarly(answer func() error) {
+	x.Header().Set("Connection", "close")
+	control := http.NewResponseController(x.ResponseWriter)
+	x.end(cmp.Or(answer(), control.Flush()))
+	if connection, _, err := control.Hijack(); err == nil {
+		_ = connection.Close()
+	}
+}
+
+func (x *exchange) log(took time.Duration, err error) {
 	level := slog.LevelDebug
 	switch {
 	case x.status == http.StatusInternalServerError:
@@ -87,7 +109,7 @@ func (x *exchange) log(route string, took time.Duration, err error) {
 	if !x.server.Log.Enabled(context.Background(), level) {
 		return
 	}
-	attrs := []any{"id", x.id, "method", methodLabel(x.request.Method), "route", route, "status", x.status, "seconds", took.Seconds()}
+	attrs := []any{"id", x.id, "method", methodLabel(x.request.Method), "route", x.route, "status", x.status, "seconds", took.Seconds()}
 	if err != nil && x.status != statusClientLeft {
 		attrs = append(attrs, logAttrs(err)...)
 	}

@@ -12,100 +12,76 @@ import (
 )
 
 // A headStart is a request that runs for a caller who waits, and that becomes a job, losing no work, if the wait runs out.
+// It stays on the handler's goroutine: moving to another adds a tenth to a call of a few milliseconds.
 type headStart struct {
 	*request
-	cancel    context.CancelCauseFunc
-	responder chan reply.Responder // Whoever takes the caller's from here decides where the reply goes.
-	ended     chan struct{}
-	err       error // once it has ended
+	progress progress.Relay
+	cancel   context.CancelCauseFunc
 
-	mu    sync.Mutex
-	job   context.Context // nil until a job takes over
-	stage string
-	done  float64
+	settle   sync.Once // The wait runs out, or else the work or the caller's patience ends first.
+	accepted bool
+
+	takenOver bool                 // by the job's first try
+	saver     chan reply.Responder // of that try
+	ended     chan error
 }
 
 // answerOrStartJob answers within wait, or else accepts a job. If no job can start, the caller goes on waiting.
 func (r *request) answerOrStartJob(x *exchange, wait time.Duration) (inBackground bool, err error) {
 	ctx, cancel := context.WithCancelCause(context.Background())
-	h := &headStart{request: r, cancel: cancel, responder: make(chan reply.Responder, 1), ended: make(chan struct{})}
+	defer cancel(nil)
+	h := &headStart{request: r, cancel: cancel, saver: make(chan reply.Responder, 1), ended: make(chan error, 1)}
+	defer time.AfterFunc(wait, func() { h.settle.Do(func() { h.startJob(x) }) }).Stop()
+	defer context.AfterFunc(x.request.Context(), func() {
+		if !h.isJob() {
+			cancel(nil)
+		}
+	})()
+	ctx = h.progress.Watch(ctx)
+	progress.Report(ctx, "queue", 0)
 	var t timing
-	h.responder <- func(head reply.Head, write func(io.Writer) error) error {
-		x.timing = t
-		return x.respond(head, write)
-	}
-	go h.work(progress.Watch(ctx, h.report), &t)
-	timer := time.NewTimer(wait)
-	defer timer.Stop()
-	for {
-		select {
-		case <-h.ended:
-			x.timing = t
-			return false, h.err
-		case <-x.request.Context().Done():
-			h.stop()
-			return false, h.err
-		case <-timer.C:
-		}
-		select {
-		case toCaller := <-h.responder:
-			if job, err := r.server.Jobs.Start(x.request.Context(), r.op.Name, h); err == nil {
-				return true, x.acceptJob(job)
+	err = par.Guard(func() error {
+		return r.runApart(ctx, &t, func(head reply.Head, write func(io.Writer) error) error {
+			if !h.isJob() {
+				x.timing = t
+				return x.respond(head, write)
 			}
-			h.responder <- toCaller
-		default: // The reply is on its way.
-		}
-	}
-}
-
-func (h *headStart) work(ctx context.Context, t *timing) {
-	defer close(h.ended)
-	defer h.cancel(nil)
-	h.err = par.Guard(func() error {
-		return h.runApart(ctx, t, func(head reply.Head, write func(io.Writer) error) error {
-			select {
-			case respond := <-h.responder:
-				return respond(head, write)
-			case <-ctx.Done():
-				return context.Cause(ctx)
-			}
+			return (<-h.saver)(head, write)
 		})
 	})
+	if h.isJob() {
+		h.ended <- err
+		return true, nil
+	}
+	x.timing = t
+	return false, err
 }
 
-func (h *headStart) report(stage string, done float64) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	h.stage, h.done = stage, done
-	if h.job != nil {
-		progress.Report(h.job, stage, done)
-	}
+// isJob settles that the request is none, unless it is one already.
+func (h *headStart) isJob() bool {
+	h.settle.Do(func() {})
+	return h.accepted
+}
+
+func (h *headStart) startJob(x *exchange) {
+	_ = par.Guard(func() error {
+		job, err := h.server.Jobs.Start(x.request.Context(), h.op.Name, h)
+		if h.accepted = err == nil; h.accepted {
+			x.answerEarly(func() error { return x.acceptJob(job) })
+		}
+		return nil
+	})
 }
 
 // Run takes over the work that is under way. A further try starts afresh.
 func (h *headStart) Run(ctx context.Context, save func(func(io.Writer) error) error) error {
-	if !h.handOver(ctx) {
+	if h.takenOver {
 		return h.request.Run(ctx, save)
 	}
+	h.takenOver = true
+	progress.Report(ctx, "compute", 0)
+	h.progress.Connect(ctx)
 	defer context.AfterFunc(ctx, func() { h.cancel(context.Cause(ctx)) })()
-	h.responder <- saving(save)
-	<-h.ended
-	return h.err
-}
-
-func (h *headStart) handOver(job context.Context) (first bool) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if h.job != nil {
-		return false
-	}
-	h.job = job
-	progress.Report(job, "compute", 0)
-	progress.Report(job, h.stage, h.done)
-	return true
-}
-
-func (h *headStart) stop() {
-	h.cancel(nil)
-	<-h.ended
+	h.saver <- saving(save)
+	return <-h.ended
 }

@@ -6,10 +6,13 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/go-json-experiment/json"
 
 	"github.com/eigenserve/eigenserve/api"
+	"github.com/eigenserve/eigenserve/internal/engine"
+	"github.com/eigenserve/eigenserve/internal/handlers"
 	"github.com/eigenserve/eigenserve/internal/testkit/numtest"
 	"github.com/eigenserve/eigenserve/test/servertest"
 )
@@ -32,12 +35,25 @@ func TestWorkThatOutlastsTheWaitGoesOnAsAJob(t *testing.T) {
 	if job := awaitJob(t, s, location, func(job api.Job) bool { return job.Progress > 0 }); job.Stage != "reduce" || job.Progress != 0.45 {
 		t.Errorf("%+v", job)
 	}
+	accepted := func() float64 { return s.Metric(t, `eigenserve_request_duration_seconds_count{code="202"`) }
+	servertest.Eventually(t, "the 202 is counted while its job runs", func() bool { return accepted() == 1 })
 	close(g.open)
 	awaitJob(t, s, location, ended)
 	got, want := s.Get(t, location+"/result").Expect(t, http.StatusOK), s.Post(t, "spectrum", gated(0), "Accept", "application/x-npy")
 	if !bytes.Equal(got.Body, want.Body) || g.started.Load() != 1 {
 		t.Errorf("%d solves give %q, want one and %q", g.started.Load(), got.Body, want.Body)
 	}
+	if atRest(t, s); accepted() != 1 {
+		t.Errorf("the 202 is counted %g times", accepted())
+	}
+}
+
+func TestACallerGoesOnWaitingIfNoJobCanStart(t *testing.T) {
+	g := newGate()
+	s := start(t, g.install, func(e *engine.Config, _ *handlers.Config) { e.Queue = 0 })
+	time.AfterFunc(1500*time.Millisecond, func() { close(g.open) })
+	s.Post(t, "spectrum", gated(0), "Prefer", "respond-async, wait=1").Expect(t, http.StatusOK)
+	atRest(t, s)
 }
 
 func TestAHeadStartEndsWithItsCallerOrItsJob(t *testing.T) {

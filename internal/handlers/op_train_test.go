@@ -76,12 +76,14 @@ func TestATrainingJobShowsItsEpochAndScore(t *testing.T) {
 		"graph": servertest.Graph(numtest.Cycle(3000)), "features": servertest.Signal(1, 3000, 8), "targets": servertest.Signal(2, 3000),
 		"layers": []object{{"type": "linear", "out": 64}, {"type": "tag"}}, "epochs": 100_000,
 	}
-	path := s.Post(t, "train", request, "Prefer", "respond-async").Expect(t, http.StatusAccepted).Header.Get("Location")
-	servertest.Eventually(t, "the job has a score", func() bool {
-		job := servertest.Decode[api.Job](t, s.Get(t, path))
-		return job.Stage == "train" && job.Epoch > 0 && job.Validation != nil
-	})
-	s.Do(t, http.MethodDelete, path, nil)
+	for _, prefer := range []string{"respond-async", "respond-async, wait=1"} {
+		path := s.Post(t, "train", request, "Prefer", prefer).Expect(t, http.StatusAccepted).Header.Get("Location")
+		servertest.Eventually(t, "the job has a score", func() bool {
+			job := servertest.Decode[api.Job](t, s.Get(t, path))
+			return job.Stage == "train" && job.Epoch > 0 && job.Validation != nil
+		})
+		s.Do(t, http.MethodDelete, path, nil)
+	}
 	atRest(t, s)
 	if stored := servertest.Decode[api.ModelPage](t, s.Get(t, "/v1/models")).Models; len(stored) > 0 {
 		t.Errorf("the cancelled job stored %v", stored)
