@@ -16,6 +16,7 @@ type Nodes struct {
 	n        int
 	integers []int64 // set if all ids are integers, other than 0..n−1
 	names    *Names  // set unless the ids are ascending integers
+	plain    bool    // no name needs an escape in JSON
 }
 
 // IndexNodes returns the ids 0..n−1.
@@ -57,7 +58,8 @@ func NamedNodes(names *Names) (*Nodes, error) {
 			return nil, fault.New(fault.Malformed, "", "the node id %s is not UTF-8; save the file as UTF-8", fault.Quote(names.At(i)))
 		}
 	}
-	return &Nodes{n: names.Len(), names: names}, nil
+	plain := !slices.ContainsFunc(names.text, func(c byte) bool { return c < ' ' || c == '"' || c == '\\' })
+	return &Nodes{n: names.Len(), names: names, plain: plain}, nil
 }
 
 func asIntegers(names *Names) (integers []int64, ok bool) {
@@ -162,7 +164,10 @@ func (s *Nodes) AppendText(dst []byte, i int) []byte {
 
 // AppendJSON appends the id of row i as a JSON number or string.
 func (s *Nodes) AppendJSON(dst []byte, i int) []byte {
-	if !s.IsText() {
+	switch {
+	case s.plain:
+		return append(append(append(dst, '"'), s.names.At(i)...), '"')
+	case !s.IsText():
 		return s.AppendText(dst, i)
 	}
 	dst, _ = jsontext.AppendQuote(dst, s.names.At(i)) // It fails only on invalid UTF-8, which NamedNodes refuses.
