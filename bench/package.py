@@ -1,4 +1,7 @@
-"""What the Python package adds to a call. The limit is the bare exchange plus 10% or 0.3 ms, whichever is more."""
+"""What the Python package adds to a call. The limit is the bare exchange plus 10% or 0.3 ms, whichever is more.
+
+The bare exchange sends the same body, built beforehand, and reads the main array into a kept buffer, undecoded.
+"""
 
 import statistics
 import time
@@ -8,22 +11,32 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import torch
 
 import eigenserve as es
 from bench import wire
 from bench.context import Cases, Context
 from bench.report import quantity
-from bench.timing import BUDGET, Row, distance
+from bench.timing import BUDGET, Array, Row, distance
 from eigenserve import _request
 
 SHARE, SECONDS = 0.1, 0.3e-3
 HEAT = {"kind": "heat", "tau": 5}
 
+# How a user holds a signal, given the ids of its rows.
+FORMS: dict[str, Callable[[Array, Any], Any]] = {
+    "array": lambda x, _: x,
+    "tensor": lambda x, _: torch.from_numpy(x),
+    "series": pd.Series,
+    "shuffled series": lambda x, ids: pd.Series(x, ids).sample(frac=1, random_state=0),
+    "frame": lambda x, ids: pd.DataFrame(x, ids).add_prefix("sensor "),
+}
+
 
 def in_turns(*calls: Callable[[], object]) -> list[float]:
     """The median time of each. They alternate, since their difference is smaller than the machine's drift."""
     times: list[list[float]] = [[] for _ in calls]
-    deadline = time.perf_counter() + 2 * BUDGET
+    deadline = time.perf_counter() + 8 * BUDGET
     while len(times[0]) < 15 or time.perf_counter() < deadline:
         for call, own in zip(calls, times, strict=True):
             start = time.perf_counter()
@@ -32,23 +45,41 @@ def in_turns(*calls: Callable[[], object]) -> list[float]:
     return [statistics.median(own) for own in times]
 
 
-def overhead(context: Context, graph: str, operation: str, member: str, fields: dict[str, Any]) -> Row:
-    server = context.server
-    stored = server.upload(context.graph(graph))
-    content_type, chunks = _request.multipart(fields)
-    message = wire.request("POST", f"/v1/{operation}?graph={stored}", b"".join(chunks), content_type, wire.NPY)
+def overhead(context: Context, graph: str, operation: str, member: str, fields: dict[str, Any], named: bool) -> Row:
+    """With text ids the bare exchange also joins those that it sends and takes the graph's, as any caller must."""
+    server, signal = context.server, fields.get("signal")
+    body = b"".join(_request.multipart(fields))
+    accept = wire.NPZ if named else wire.NPY
+    message = wire.request("POST", f"/v1/{operation}?graph={graph}", body, _request.FORM, accept)
+    ids = signal.index if named and isinstance(signal, pd.Series) else None
+
+    def bare() -> wire.Reply:
+        if ids is not None:
+            "\0".join(np.asarray(ids).tolist()).encode()
+        return server.send(message)
+
     with es.Client(f"http://127.0.0.1:{server.port}") as client:
-        call = partial(client.call, operation, stored, **fields)
-        error = distance(getattr(call(), member), server.send(message).array())
-        ours, exchange = in_turns(call, partial(server.send, message))
+
+        def call() -> object:
+            return getattr(client.call(operation, graph, **fields), member)
+
+        result = call()
+        if isinstance(result, pd.Series):
+            result = result.loc[client.get_nodes(graph).nodes]
+        error = distance(np.asarray(result), bare().array(member))
+        ours, exchange = in_turns(call, bare)
     limit = exchange + max(SHARE * exchange, SECONDS)
     return Row(ours, limit, "limit", error, 1e-12, goal=1, note=f"the bare exchange takes {quantity(exchange, 's')}")
 
 
-def on_signal(operation: str, graph: str, columns: int, context: Context, keyed: bool = False) -> Row:
-    signal: Any = context.signal(context.graph(graph).shape[0], columns)
-    fields = {"signal": pd.Series(signal) if keyed else signal} | ({"filter": HEAT} if operation == "filter" else {})
-    return overhead(context, graph, operation, "signal" if operation == "filter" else "coefficients", fields)
+def on_signal(operation: str, graph: str, columns: int, form: str, named: bool, context: Context) -> Row:
+    n = context.graph(graph).shape[0]
+    ids = [f"node-{i}" for i in context.random("ids").permutation(n)] if named else None
+    stored = context.server.upload(context.graph(graph), **({"nodes": ids} if named else {}))
+    fields = {"signal": FORMS[form](context.signal(n, columns), ids)}
+    if operation == "gft":
+        return overhead(context, stored, operation, "coefficients", fields, named)
+    return overhead(context, stored, operation, "signal", fields | {"filter": HEAT}, named)
 
 
 def forward(graph: str, rows: list[int] | None, context: Context) -> Row:
@@ -60,13 +91,16 @@ def forward(graph: str, rows: list[int] | None, context: Context) -> Row:
         fields = {"model": client.put_model(layers).id, "dtype": "float32", "features": features}
         if rows:
             fields |= {"features": client.put_array(features).id, "rows": rows}
-    return overhead(context, graph, "forward", "output", fields)
+    return overhead(context, context.server.upload(context.graph(graph)), "forward", "output", fields, named=False)
 
 
 def cases() -> Cases:
-    yield "python gft mesh-34", partial(on_signal, "gft", "mesh-34", 1)
-    yield "python filter mesh-2k x1", partial(on_signal, "filter", "mesh-2k", 1)
-    yield "python filter mesh-2k pandas", partial(on_signal, "filter", "mesh-2k", 1, keyed=True)
-    yield "python filter road-50k x16", partial(on_signal, "filter", "road-50k", 16)
+    yield "python gft mesh-34", partial(on_signal, "gft", "mesh-34", 1, "array", False)
+    yield "python filter road-50k x16 array", partial(on_signal, "filter", "road-50k", 16, "array", False)
+    for graph in ("mesh-2k", "mesh-20k"):  # The limit is hardest to meet for a call of 3 ms.
+        for form, columns in [("array", 1), ("tensor", 4), ("series", 1), ("shuffled series", 1), ("frame", 4)]:
+            yield f"python filter {graph} x{columns} {form}", partial(on_signal, "filter", graph, columns, form, False)
+        for form in ("array", "shuffled series"):
+            yield f"python filter {graph} x1 {form}, text ids", partial(on_signal, "filter", graph, 1, form, True)
     yield "python forward mesh-20k", partial(forward, "mesh-20k", None)
     yield "python forward mesh-20k one row", partial(forward, "mesh-20k", [5])

@@ -57,8 +57,8 @@ def call(operation: str, fields: dict[str, object], body: bytes, content_type: s
 
 
 def multipart(operation: str, accept: str = NPY, /, **fields: object) -> Call:
-    content_type, chunks = _request.form({name: to_part(value) for name, value in fields.items()})
-    return call(operation, fields, b"".join(chunks), content_type, accept)
+    chunks = _request.form({name: to_part(value) for name, value in fields.items()})
+    return call(operation, fields, b"".join(chunks), _request.FORM, accept)
 
 
 def plain(operation: str, **fields: object) -> Call:

@@ -12,13 +12,14 @@ import (
 
 // An arraySpec says what an array field may hold.
 type arraySpec struct {
-	perNode bool // one row a node, possibly keyed by id
-	maxRank int
-	gaps    bool // null for unknown values
-	flags   bool // true and false
-	labels  bool // text, as classes
-	sparse  bool // may stay sparse
-	spare   bool // if stored, it may have keyed rows for other nodes
+	perNode  bool // one row a node, possibly keyed by id
+	maxRank  int
+	gaps     bool // null for unknown values
+	flags    bool // true and false
+	labels   bool // text, as classes
+	sparse   bool // may stay sparse
+	spare    bool // if stored, it may have keyed rows for other nodes
+	keepsIDs bool // it is to be stored
 
 	transpose string // the option: "", "true" or "false"
 }
@@ -60,6 +61,7 @@ func (c *call) readArray(field *form.Field, spec arraySpec) (t *array.Table, err
 	var options array.Options
 	if spec.perNode {
 		options = array.ForNodes(c.graph.Nodes())
+		options.Numbered = !spec.keepsIDs && c.graph.Nodes().IsIndex()
 	}
 	options.AllowMissing, options.AllowBool, options.Labels = spec.gaps, spec.flags, spec.labels
 	if options.Layout, err = c.layoutOf(field.Name); err != nil {

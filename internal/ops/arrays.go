@@ -48,7 +48,7 @@ func (*arraysRequest) readsInRun() {}
 
 // read takes all that any field may hold. A column is one of classes only if it has no number, so that a mistyped one is an error.
 func (q *arraysRequest) read(c *call) (*array.Table, error) {
-	spec := arraySpec{perNode: c.graph != nil, gaps: true, flags: true}
+	spec := arraySpec{perNode: c.graph != nil, gaps: true, flags: true, keepsIDs: true}
 	t, err := c.readArray(q.Array.Field, spec)
 	if code := fault.CodeOf(err); code == fault.Invalid || code == fault.Malformed {
 		spec.labels = true

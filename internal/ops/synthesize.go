@@ -42,6 +42,7 @@ func (q *synthesizeRequest) run(c *call) (*reply.Reply, error) {
 		return nil, err
 	}
 	like := &array.Table{Array: array.Array{Shape: shape}, IDHeader: input.IDHeader, Columns: signalColumns(input.Columns, bands)}
+	like.Frame = input.Frame
 	r := c.signalReply("signal", result(c, y.Signal, like), like)
 	r.Meta = framedMeta(y)
 	return r, nil

@@ -3,7 +3,6 @@
 import io
 import struct
 import sys
-import zlib
 from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
@@ -11,7 +10,7 @@ from typing import Any
 import numpy as np
 import numpy.typing as npt
 
-from eigenserve._http import Chunk
+from eigenserve._connection import Chunk
 
 Array = npt.NDArray[Any]
 
@@ -26,8 +25,8 @@ def _is_subclass(kind: type, module: str, classes: tuple[str, ...]) -> bool:
     return any(issubclass(kind, getattr(sys.modules.get(module), name, ())) for name in classes)
 
 
-def is_pandas(value: object) -> bool:
-    return is_a(value, "pandas", "Series", "DataFrame")
+def is_pandas(value: Any) -> bool:
+    return _is_subclass(value.__class__, "pandas", ("Series", "DataFrame"))
 
 
 def dense(value: Any) -> Array:
@@ -68,34 +67,43 @@ def _matrix(form: str, shape: tuple[int, ...], **members: Array) -> dict[str, Ar
     return {"format": np.array(form, "S"), "shape": np.array(shape), **members}
 
 
-def npy(array: Array) -> list[Chunk]:
-    turned = array.flags.f_contiguous and not array.flags.c_contiguous
-    return [_header(array.dtype.str, turned, array.shape), array.ravel("F" if turned else "C").view(np.uint8).data]
+def npy(array: Array) -> tuple[bytes, memoryview]:
+    turned = array.flags.fnc
+    return _header(array.dtype, turned, array.shape), array.ravel("F" if turned else "C").view(np.uint8).data
 
 
 @lru_cache(256)
-def _header(dtype: str, fortran_order: bool, shape: tuple[int, ...]) -> bytes:
+def _header(dtype: np.dtype[Any], fortran_order: bool, shape: tuple[int, ...]) -> bytes:
     stream = io.BytesIO()
-    np.lib.format.write_array_header_1_0(stream, {"descr": dtype, "fortran_order": fortran_order, "shape": shape})
+    np.lib.format.write_array_header_1_0(stream, {"descr": dtype.str, "fortran_order": fortran_order, "shape": shape})
     return stream.getvalue()
 
 
 def npz(members: Mapping[str, Array]) -> list[Chunk]:
-    """A zip archive of stored members (PKWARE's APPNOTE, 4.3). numpy.savez takes longer than most operations do."""
-    if sum(array.nbytes for array in members.values()) >= 1 << 31:  # NumPy can write the 64-bit records.
+    """A zip archive of stored members. numpy.savez takes longer than most operations do, and so would checksums."""
+    files = [npy(array) for array in members.values()]
+    sizes = tuple([(name, header, len(data)) for name, (header, data) in zip(members, files, strict=True)])
+    try:
+        starts, directory = _records(sizes)
+    except struct.error:  # Past 4 GiB. NumPy can write the 64-bit records.
         stream = io.BytesIO()
         np.savez(stream, **members)  # type: ignore[arg-type]
         return [stream.getbuffer()]
     chunks: list[Chunk] = []
-    directory, offset = b"", 0
-    for member, array in members.items():
-        name, (header, data) = f"{member}.npy".encode(), npy(array)
-        size, checksum = len(header) + len(data), zlib.crc32(data, zlib.crc32(header))
-        entry = struct.pack("<H8xIIIHH", 20, checksum, size, size, len(name), 0)
+    for start, (_, data) in zip(starts, files, strict=True):
+        chunks += start, data
+    return [*chunks, directory]
+
+
+@lru_cache(256)
+def _records(members: tuple[tuple[str, bytes, int], ...]) -> tuple[list[bytes], bytes]:
+    """What precedes the data of each member, and what follows the last (PKWARE's APPNOTE, 4.3)."""
+    starts, directory, offset = [], b"", 0
+    for member, header, data_size in members:
+        name, size = f"{member}.npy".encode(), len(header) + data_size
+        entry = struct.pack("<H12xIIHH", 20, size, size, len(name), 0)
         directory += b"PK\1\2\x14\0" + entry + struct.pack("<10xI", offset) + name
-        chunks += [b"PK\3\4" + entry + name + bytes(header), data]
-        offset += len(chunks[-2]) + len(data)
-    return [
-        *chunks,
-        directory + struct.pack("<4s4xHHII2x", b"PK\5\6", len(members), len(members), len(directory), offset),
-    ]
+        starts.append(b"PK\3\4" + entry + name + header)
+        offset += len(starts[-1]) + data_size
+    end = struct.pack("<4s4xHHII2x", b"PK\5\6", len(members), len(members), len(directory), offset)
+    return starts, directory + end

@@ -5,17 +5,18 @@ import ssl
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from http import HTTPStatus
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 from urllib.parse import quote
 
 from eigenserve import _progress, _reply
 from eigenserve._arrays import is_a, is_pandas
+from eigenserve._connection import ARCHIVE, Response
 from eigenserve._error import Error
-from eigenserve._http import Response, Transport
+from eigenserve._http import Transport
 from eigenserve._reply import Reply
-from eigenserve._request import multipart, reference
+from eigenserve._request import FORM, multipart, reference
 
 if TYPE_CHECKING:
     import torch
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 _BINARY = "application/x-npz, application/json;q=0.5"
 # Work that outlasts the wait becomes a job. A look at it every tenth of a second then adds under 5% to the call.
 _WAIT_SECONDS, _POLL_SECONDS = 2, 0.1
+_FORM_HEADERS = (("Content-Type", FORM), ("Prefer", f"respond-async, wait={_WAIT_SECONDS}"))
 _TAKE_BATCH = ("forward", "train", "encode")
 
 _Self = TypeVar("_Self", bound="Client")
@@ -165,7 +167,7 @@ class Client:
     def put_name(self, name: str, target: Reply | str) -> Reply:
         """Points a name at a stored object."""
         body = json.dumps({"id": reference(target, "model")}).encode()
-        return _reply.read(self._transport.send("PUT", _route("names", name), {}, [body]))
+        return _reply.read(self._transport.send("PUT", _route("names", name), (), [body]))
 
     def get_graph(self, graph: Reply | str) -> Reply:
         """The counts of a stored graph."""
@@ -189,7 +191,7 @@ class Client:
 
     def get_model_weights(self, model: Reply | str) -> bytes:
         """The tensors of a stored model, for ``safetensors.torch.load``."""
-        return bytes(self._transport.send("GET", _route("models", model) + "/weights", {}).body)
+        return bytes(self._transport.send("GET", _route("models", model) + "/weights").body)
 
     def get_name(self, name: str) -> Reply:
         """The ``id`` and ``kind`` of what a name points at."""
@@ -245,22 +247,18 @@ class Client:
 
     def call(self, operation: str, graph: Any = None, *, accept: str = _BINARY, **fields: Any) -> Reply:
         """Posts to ``/v1/<operation>``, and waits for the reply. Ctrl-C cancels the work."""
-        path, stored = "/v1/" + quote(operation), reference(graph)
-        if stored is not None:
-            path += "?graph=" + quote(stored, safe="")  # A proxy can route by it.
-        elif operation in _TAKE_BATCH and is_a(graph, "torch_geometric.data", "Batch"):
-            fields.setdefault("batch", graph.batch)
-        kind, body = multipart({"graph": graph if stored is None else None, **fields})
-        headers = {"Accept": accept, "Content-Type": kind, "Prefer": f"respond-async, wait={_WAIT_SECONDS}"}
-        response = self._transport.send("POST", path, headers, body)
-        if response.status == HTTPStatus.ACCEPTED:
+        stored = reference(graph)
+        if stored is None:
+            fields = {"graph": graph, **fields}
+            if operation in _TAKE_BATCH and is_a(graph, "torch_geometric.data", "Batch"):
+                fields.setdefault("batch", graph.batch)
+        headers = (("Accept", accept), *_FORM_HEADERS)
+        response = self._transport.send("POST", _target(operation, stored), headers, multipart(fields))
+        if response.status == 202:
             response = self._await(_reply.read(response))
-        reply = _reply.read(response)
-        if any(map(is_pandas, fields.values())):
-            from eigenserve._frames import relabel  # It needs pandas.
-
-            relabel(reply, operation, fields)
-        return reply
+        if any(map(is_pandas, fields.values())) and response.headers.get("content-type") == ARCHIVE:
+            return _relabel()(operation, fields, *_reply.archive(response.body))
+        return _reply.read(response)
 
     def _await(self, job: Reply) -> Response:
         bar = _progress.Bar()
@@ -279,10 +277,10 @@ class Client:
             bar.clear()
         if job.status == "cancelled":
             raise Error("cancelled", f"the job {job.id} was cancelled")
-        return self._transport.send("GET", _route("jobs", job) + "/result", {})
+        return self._transport.send("GET", _route("jobs", job) + "/result")
 
     def _ask(self, method: str, path: str, accept: str = "*/*") -> Reply:
-        return _reply.read(self._transport.send(method, path, {"Accept": accept}))
+        return _reply.read(self._transport.send(method, path, (("Accept", accept),)))
 
     def _list(self, kind: str) -> Iterator[Reply]:
         query: str | None = ""
@@ -290,6 +288,19 @@ class Client:
             page = vars(self._ask("GET", f"/v1/{kind}{query}"))
             yield from (Reply(**item) for item in page[kind])
             query = "?after=" + quote(page["next"]) if page.get("next") else None
+
+
+@lru_cache(256)
+def _target(operation: str, graph: str | None) -> str:
+    """A proxy can route by the graph."""
+    return f"/v1/{quote(operation)}" + ("" if graph is None else f"?graph={quote(graph, safe='')}")
+
+
+@cache
+def _relabel() -> Callable[..., Reply]:
+    from eigenserve._frames import relabel  # It needs pandas.
+
+    return relabel
 
 
 def _route(kind: str, target: Reply | str) -> str:

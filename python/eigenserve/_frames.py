@@ -1,73 +1,72 @@
-"""Gives results the labels of the pandas object that they came from."""
+"""Gives results the labels of the pandas object that they came from. The server has matched the ids."""
 
-import unicodedata
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from eigenserve._arrays import is_pandas
-from eigenserve._reply import Reply
-from eigenserve._request import id_array
+from eigenserve._arrays import Array, is_pandas
+from eigenserve._reply import Deferred, Fields, Reply
 
-_BY_NODE = ("signal", "output", "labels", "eigenvectors", "encoding", "array")
-_KEEP_COLUMNS = ("signal", "coefficients", "array")
+_SOURCES = {"forward": "features", "synthesize": "coefficients"}
+_BY_NODE = frozenset({"signal", "output", "labels", "eigenvectors", "encoding"})
 
 
-def relabel(reply: Reply, operation: str, fields: Mapping[str, Any]) -> None:
+def relabel(operation: str, fields: Mapping[str, Any], arrays: Fields, rest: Callable[[], Fields]) -> Reply:
     """Rows come back in the order of the input, or in the graph's if that left nodes out, or in that of rows."""
-    sources = ["signal", "features", "points", *(["coefficients"] if operation == "synthesize" else [])]
-    name = next((name for name in sources if is_pandas(fields.get(name))), None)
-    if name is None:
-        return
-    table, members = fields[name], vars(reply)
-    if name == "coefficients":  # The last level of its columns is the bands.
-        table = table.iloc[:, 0].rename(None) if table.columns.nlevels == 1 else table.xs(0, axis=1, level=-1)
-    turned = table.ndim == 2 and members.get("columns") == _texts(table.index) != _texts(table.columns)
-    if turned or (fields.get("transpose") and table.ndim == 2):
-        table, turned = table.T, True
-    index = None
-    for member in (*_BY_NODE, *(["coefficients"] if operation == "analyze" else [])):
-        if isinstance(members.get(member), np.ndarray | list):
-            values = np.asarray(members[member])
-            ids = members.get("nodes", fields.get("rows"))
-            if ids is None and operation == "forward" and len(values) != len(table):
-                continue  # These rows are graphs.
-            values, index = _keyed_like(values, table.index, ids, reorder=fields.get("rows") is None)
-            result = _labelled(values, index, member in _KEEP_COLUMNS, table, members.get("columns"))
-            members[member] = result.T if turned and member == "signal" else result
-    if index is not None and "nodes" in members:
-        reply.nodes = list(index)  # They follow the rows.
+    order, places = arrays.pop("table_order", None), arrays.pop("table_rows", None)
+    turned, kept = arrays.pop("table_turned", None) is not None, arrays.pop("table_columns", None)
+    table: Any = fields.get(_SOURCES.get(operation, "signal"))
+    if is_keyed := (order is not None or places is not None) and is_pandas(table):
+        index, columns, name = _axes(table, kept, turned, has_bands=operation == "synthesize")
+        if places is not None:
+            index = _all_nodes(index, places, rest()) if fields.get("rows") is None else index.take(places)
+    elif is_pandas(fields.get("points")) and fields.get("rows") is None and fields.get("batch") is None:
+        index, columns, name, order = fields["points"].index, None, None, None  # The points are the nodes, in order.
+    else:
+        return Deferred(arrays, rest)
+
+    def label(members: Fields) -> Fields:
+        for member, given in members.items():
+            is_signal = member == "signal" or (member == "coefficients" and operation == "analyze")
+            if (is_signal or member in _BY_NODE) and len(given) == len(index):
+                values = given if order is None or len(order) == 0 else given.take(order, 0)
+                result = _labelled(values, index, columns, name) if is_signal else _labelled(values, index)
+                members[member] = result.T if turned and member == "signal" else result
+        return members
+
+    return Deferred(label(arrays), lambda: label(rest()) | ({"nodes": index.tolist()} if is_keyed else {}))
 
 
-def _texts(labels: Any) -> list[str]:
-    return [unicodedata.normalize("NFC", str(label)) for label in id_array(labels).tolist()]
+def _axes(table: Any, kept: Array | None, turned: bool, has_bands: bool) -> tuple[Any, Any, Any]:
+    """The labels of the nodes, and those of a signal's columns or its name."""
+    if table.ndim == 1:
+        return table.index, None, table.name
+    index, columns = table.index, table.columns if kept is None else table.columns.take(kept)
+    if turned:
+        index, columns = columns, index
+    if has_bands:  # They are the last level.
+        columns = columns.droplevel(-1).unique() if columns.nlevels > 1 else None
+    return index, columns, None
 
 
-def _labelled(values: Any, index: Any, same_columns: bool, table: Any, names: list[str] | None) -> Any:
-    if table.ndim == 1 or not same_columns:
-        if values.ndim == 1:
-            return pd.Series(values, index, name=table.name if same_columns else None, copy=False)
-        return pd.DataFrame(values, index, copy=False)
-    columns = table.columns
-    if names is not None and names != _texts(columns):  # The request chose some.
-        columns = columns[pd.Index(_texts(columns)).get_indexer(names)]
-    if values.ndim == 3 or values[0].size != len(columns):
+def _all_nodes(index: Any, places: Array, meta: Fields) -> Any:
+    """The graph's nodes, under their labels in index where it has them."""
+    labels = meta.get("nodes")
+    if index.dtype.kind in "iu" and (labels is None or isinstance(labels[0], int)):  # They are their own ids.
+        return pd.Index(labels or range(len(places)), name=index.name)
+    labels, given = labels or list(range(len(places))), np.flatnonzero(places >= 0)
+    for row, own in zip(given.tolist(), index.take(places[given]).tolist(), strict=True):
+        labels[row] = own
+    return pd.Index(labels, name=index.name, tupleize_cols=False)
+
+
+def _labelled(values: Array, index: Any, columns: Any = None, name: Any = None) -> Any:
+    if columns is None and values.ndim == 1:
+        return pd.Series(values, index, name=name, copy=False)
+    rows = values.reshape(len(values), -1)
+    if values.ndim == 3 or (columns is not None and rows.shape[1] != len(columns)):
+        columns = pd.RangeIndex(values.shape[1]) if columns is None else columns
         columns = pd.MultiIndex.from_product([columns, range(values.shape[-1])], names=[columns.name, "band"])
-    return pd.DataFrame(values.reshape(len(values), -1), index, columns, copy=False)
-
-
-def _keyed_like(values: Any, index: Any, ids: Any, reorder: bool) -> tuple[Any, Any]:
-    nodes = pd.RangeIndex(len(values)) if ids is None else pd.Index(ids.tolist() if hasattr(ids, "tolist") else ids)
-    if not nodes.equals(index):
-        exact = index.dtype.kind in "iu" and nodes.dtype.kind in "iu"
-        places = index.get_indexer(nodes) if exact else pd.Index(_texts(index)).get_indexer(_texts(nodes))
-        if (places < 0).any():
-            labels = [node if place < 0 else index[place] for node, place in zip(nodes, places, strict=True)]
-            index = pd.Index(labels, name=index.name, tupleize_cols=False)
-        elif reorder:
-            values = values[np.argsort(places)]
-        else:
-            index = index[places]
-    return values, index
+    return pd.DataFrame(rows, index, columns, copy=False)

@@ -2,49 +2,58 @@
 
 import json
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from eigenserve._arrays import Array, coordinates, dense, is_a, is_pandas, npy, npz, sparse
+from eigenserve._connection import Chunk
 from eigenserve._error import Error
-from eigenserve._http import Chunk
 from eigenserve._reply import Reply
 
 # Every other field that is given an array takes it in binary.
 JSON_FIELDS = frozenset({"nodes", "rows", "times", "columns", "graphs", "layers", "bank"})
+_JSON_TYPES = (dict, int, float, list, tuple)
 _GRAPH_FIELDS = ("graph", "add", "remove")
 _NEVER_FILES = frozenset({"name", "base", "model"})
+_BOUNDARY = os.urandom(16).hex()
+FORM = f"multipart/form-data; boundary={_BOUNDARY}"
+_END = f"\r\n--{_BOUNDARY}--\r\n".encode()
 
 
 class File(NamedTuple):
     name: str
-    chunks: list[Chunk]
+    chunks: Sequence[Chunk]
 
 
-def multipart(fields: Mapping[str, Any]) -> tuple[str, list[Chunk]]:
-    """The content type and the body. A field that is None is left out."""
+def multipart(fields: Mapping[str, Any]) -> list[Chunk]:
+    """A body of the type FORM. A field that is None is left out."""
     parts = {name: value for name, value in fields.items() if value is not None}
     for name in _GRAPH_FIELDS:
         if name in parts:
             _spread_graph(name, parts)
-    return form({name: _part(name, value) for name, value in parts.items()})
+    return form({name: _part(name, value, parts) for name, value in parts.items()})
 
 
-def form(parts: Mapping[str, File | bytes]) -> tuple[str, list[Chunk]]:
-    boundary = os.urandom(16).hex()
+def form(parts: Mapping[str, File | bytes]) -> list[Chunk]:
     body: list[Chunk] = []
-    start = f"--{boundary}"
     for name, part in parts.items():
-        head = f'{start}\r\nContent-Disposition: form-data; name="{_quoted(name)}"'
         if isinstance(part, File):
-            body += [f'{head}; filename="{_quoted(part.name)}"\r\n\r\n'.encode(errors="replace"), *part.chunks]
+            body += _part_head(name, part.name), *part.chunks
         else:
-            body.append(f"{head}\r\n\r\n".encode() + part)
-        start = f"\r\n--{boundary}"
-    return f"multipart/form-data; boundary={boundary}", [*body, f"{start}--\r\n".encode()]
+            body += _part_head(name, None), part
+    body.append(_END)
+    body[0] = body[0][2:]  # No line ends before the first boundary.
+    return body
+
+
+@lru_cache(256)
+def _part_head(name: str, file: str | None) -> bytes:
+    names = f'name="{_quoted(name)}"' + ("" if file is None else f'; filename="{_quoted(file)}"')
+    return f"\r\n--{_BOUNDARY}\r\nContent-Disposition: form-data; {names}\r\n\r\n".encode(errors="replace")
 
 
 def _quoted(name: str) -> str:
@@ -59,41 +68,48 @@ def reference(value: object, field: str = "") -> str | None:
     return value if isinstance(value, str) and not is_file else None
 
 
-def _part(name: str, value: Any) -> File | bytes:
-    if type(value) is np.ndarray and value.ndim and value.dtype.kind == "f" and name not in JSON_FIELDS:
-        return File("array.npy", npy(value))  # The usual case, without the questions below.
-    if (word := reference(value, name)) is not None:
-        return json.dumps(word).encode()
+def _part(name: str, value: Any, others: Mapping[str, Any]) -> File | bytes:
+    if name not in JSON_FIELDS:  # The usual cases come first.
+        if type(value) is np.ndarray and value.ndim and value.dtype.kind == "f":
+            return File("array.npy", npy(value))
+        if is_pandas(value) and name == "points":
+            return _csv(value, index=not _counts_up(value.index))
+        if is_pandas(value):
+            return _keyed(name, value, turned=bool(others.get("transpose") or others.get(f"{name}.transpose")))
     if isinstance(value, File):
         return value
+    if isinstance(value, _JSON_TYPES):
+        return _json(name, value)
+    if (word := reference(value, name)) is not None:
+        return json.dumps(word).encode()
     if isinstance(value, str | os.PathLike):
         return File(Path(value).name, [Path(value).expanduser().read_bytes()])
     if isinstance(value, bytes):
         return File(name, [value])
-    if name in JSON_FIELDS or isinstance(value, int | float | dict | list | tuple):
+    if name in JSON_FIELDS:
         return _json(name, value)
-    if is_pandas(value):
-        return _csv(value, index=not _has_default_index(value)) if name == "points" else _keyed(name, value)
     if members := sparse(value):
         return File("matrix.npz", npz(members))
     array = dense(value)
     return File("array.npy", npy(array)) if array.ndim and array.dtype.kind not in "OSTU" else _json(name, value)
 
 
-def _keyed(name: str, table: Any) -> File | bytes:
+def _keyed(name: str, table: Any, turned: bool) -> File | bytes:
     """A pandas object is always keyed by its index, so no row can reach the wrong node."""
-    values, ids = dense(table), id_array(table.index)
+    values = table.values
+    if type(values) is not np.ndarray or values.dtype.hasobject:
+        values = dense(table)
     if values.dtype.hasobject:
         if table.ndim == 2 and table.shape[1] > 1:
             text = ", ".join(str(column) for column, dtype in table.dtypes.items() if dtype.kind not in "biuf")
             raise Error("invalid", f"the columns {text} are not numbers; drop them, or use set_index for the ids", name)
-        rows = zip(ids.tolist(), values.ravel().tolist(), strict=True)
-        return b"{" + b",".join(_json(name, str(node)) + b":" + _json(name, label) for node, label in rows) + b"}"
-    members = {"values": values, "index": ids}
+        rows = zip(_id_texts(table.index), values.ravel().tolist(), strict=True)
+        return b"{" + b",".join(_json(name, node) + b":" + _json(name, label) for node, label in rows) + b"}"
+    members = {"values": values, "index": _id_array(table.index)}
     if name == "coefficients" and table.ndim == 2 and table.columns.nlevels == 2:  # as analyze returns them
         members["values"] = np.stack([dense(table[column]) for column in table.columns.unique(0)], axis=1)
-    elif table.ndim == 2 and not is_a(table.columns, "pandas", "RangeIndex"):
-        members["columns"] = id_array(table.columns)
+    elif table.ndim == 2 and (turned or not _counts_up(table.columns)):
+        members["columns"] = _id_array(table.columns)
     return File("table.npz", npz(members))
 
 
@@ -105,13 +121,25 @@ def node_id(label: object) -> int | str:
     return int(label) if whole else str(label)  # type: ignore[call-overload]
 
 
-def id_array(index: Any) -> Array:
-    labels: Array = index.to_numpy()
-    return labels if labels.dtype.kind in "iu" else np.array([str(node_id(label)) for label in index], str)
+def _id_texts(index: Any) -> list[str]:
+    return [str(node_id(label)) for label in index]
 
 
-def _has_default_index(table: Any) -> bool:
-    return is_a(table.index, "pandas", "RangeIndex") and (table.index.start, table.index.step) == (0, 1)
+def _id_array(index: Any) -> Array:
+    """Integers, or else the bytes of the texts with a 0 after each: an array of texts takes five times as long."""
+    labels = np.asarray(index)
+    if labels.dtype.kind in "iu":
+        return labels
+    try:
+        text = "\0".join(labels.tolist())
+    except TypeError:
+        text = "\0".join(_id_texts(index))
+    return np.frombuffer((text + "\0" if len(labels) else "").encode(errors="surrogatepass"), np.uint8)
+
+
+def _counts_up(labels: Any) -> bool:
+    """Whether they are pandas' default."""
+    return is_a(labels, "pandas", "RangeIndex") and (labels.start, labels.step) == (0, 1)
 
 
 def _csv(table: Any, index: bool) -> File:

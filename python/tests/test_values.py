@@ -1,6 +1,9 @@
 """Each library's graphs and arrays mean what they mean there."""
 
+import copy
 import io
+import pickle
+import zipfile
 from pathlib import Path
 from typing import Any
 
@@ -76,7 +79,8 @@ def test_every_form_of_an_array_gives_one_result(form: Any, client: es.Client) -
     assert signal.flags.writeable and signal.flags.aligned
 
 
-def test_numpy_reads_our_archives() -> None:
+def test_numpy_reads_our_archives_but_for_their_checksums(monkeypatch: pytest.MonkeyPatch) -> None:
+    monkeypatch.setattr(zipfile.ZipExtFile, "_update_crc", lambda *_: None)
     arrays = {"a": X.T, "b": np.array(["é", "bc"]), "c": np.array(3), "d": np.zeros((0, 2))}
     loaded = np.load(io.BytesIO(b"".join(npz(arrays))))
     for name, array in arrays.items():
@@ -107,6 +111,68 @@ def test_columns_are_chosen_by_name_and_ids_are_never_values(client: es.Client) 
         client.filter(A, signal=X, rows=X[:, 0] > 5, **HEAT)
 
 
+def test_columns_without_names_keep_their_labels(client: es.Client) -> None:
+    want = pd.DataFrame(SMOOTH)
+    for columns in ([2, 1], [2]):  # The API counts from 1.
+        got = client.filter(A, signal=pd.DataFrame(X), columns=columns, **HEAT).signal
+        pd.testing.assert_frame_equal(got, want[[j - 1 for j in columns]])
+    for graph, frame in [(A, pd.DataFrame(X.T).iloc[:, ::-1]), (named([3, 2, 1, 0]), pd.DataFrame(X[::-1].T))]:
+        got = client.filter(graph, signal=frame, transpose=True, **HEAT).signal
+        pd.testing.assert_frame_equal(got, pd.DataFrame(SMOOTH[::-1].T, columns=frame.columns))
+
+
+@pytest.mark.parametrize("labels", [range(9), [8, 7, 6, 5, 4, 3, 2, 1, 0], range(-3, 24, 3), [*"ihgfedcb\n"]])
+def test_no_operation_depends_on_the_order_of_the_index(labels: Any, client: es.Client) -> None:
+    random, labels = np.random.default_rng(1), list(labels)
+    graph = client.put_graph(nx.relabel_nodes(nx.lollipop_graph(4, 5), dict(enumerate(labels))))
+    bank = {"kind": "meyer", "bands": 2}
+    x: Any = random.standard_normal((9, 2))
+    layers = [{"type": "gcn", "params": {"lin.weight": [[1, 2], [3, -4]]}}]
+    calls: list[tuple[str, str, str, dict[str, Any]]] = [
+        ("filter", "signal", "signal", HEAT),
+        ("convolve", "signal", "signal", {"kernel": x[:, 0]}),
+        ("interpolate", "signal", "signal", {"tau": 1}),
+        ("denoise", "signal", "signal", {}),
+        ("analyze", "signal", "coefficients", {"bank": bank}),
+        ("synthesize", "coefficients", "signal", {"bank": bank}),
+        ("forward", "features", "output", {"layers": layers}),
+    ]
+    for operation, field, member, fields in calls:
+        want = getattr(client.call(operation, graph, **fields | {field: x}), member).reshape(9, -1)
+        for order in (np.arange(9), random.permutation(9)):
+            frame = pd.DataFrame(x, labels).take(order)
+            reply = client.call(operation, graph, **fields | {field: frame})
+            assert list(getattr(reply, member).index) == reply.nodes == list(frame.index)
+            assert_allclose(getattr(reply, member).to_numpy().reshape(9, -1), want[order], atol=1e-9)
+            assert not [name for name in vars(reply) if name.startswith("table")]
+
+
+@pytest.mark.parametrize("labels", [[0, 1, 2], [5, 9, 7], ["e\u0301", "b", "c"], [(0, 0), (0, 1), (1, 1)]])
+def test_nodes_that_the_index_left_out_come_in_the_graphs_order(labels: list[Any], client: es.Client) -> None:
+    readings = pd.Series([4.0, 0.0], pd.Index([labels[2], labels[0]], tupleize_cols=False), name="x")
+    got = client.interpolate(nx.path_graph(labels), signal=readings).signal
+    assert (got.index[0], str(got.index[1]), got.index[2], got.name) == (labels[0], str(labels[1]), labels[2], "x")
+    assert_allclose(got, [0, 2, 4], atol=1e-9)
+
+
+def test_ids_that_cannot_be_told_apart_are_refused(client: es.Client) -> None:
+    for index, says in [([0, 1, 2, 2], "two rows"), (["0\x001", "2", "3", "4"], "must list 4")]:
+        with pytest.raises(es.Error, match=says):
+            client.filter(A, signal=pd.Series(X[:, 0], index), **HEAT)
+
+
+def test_a_reply_is_whole_however_it_is_looked_at(client: es.Client) -> None:
+    graph = client.put_graph(named([*"dcba"]))
+    looks: list[Any] = [lambda reply: reply, copy.copy, copy.deepcopy, lambda reply: pickle.loads(pickle.dumps(reply))]
+    for look in looks:
+        reply = client.filter(graph, signal=X, **HEAT)
+        reply.method = "mine"
+        fields = vars(look(reply))
+        assert (fields["nodes"], fields["method"], fields["signal"].shape) == ([*"dcba"], "mine", X.shape)
+    assert "nodes=['d'" in repr(client.filter(graph, signal=X, **HEAT))
+    assert "error_bound" in dir(client.filter(graph, signal=X, **HEAT))
+
+
 def test_a_default_index_is_ids_too(client: es.Client) -> None:
     got = client.filter(named([3, 2, 1, 0]), signal=pd.DataFrame(X[::-1]), **HEAT).signal
     assert_allclose(got, SMOOTH[::-1])
@@ -117,6 +183,9 @@ def test_a_default_index_is_ids_too(client: es.Client) -> None:
 def test_a_frame_with_a_column_for_each_node_comes_back_that_way_round(client: es.Client) -> None:
     frame, want = (pd.DataFrame(x.T, pd.date_range("2020", periods=2), [*"dcba"]) for x in (X, SMOOTH))
     pd.testing.assert_frame_equal(client.filter(named([*"dcba"]), signal=frame, **HEAT).signal, want)
+    graph = nx.path_graph("abcd")
+    got = client.interpolate(graph, signal=frame, columns=["a", "d"]).signal
+    assert_allclose(got[[*"abcd"]], np.linspace(frame["a"], frame["d"], 4).T, atol=1e-6)
 
 
 def test_bands_go_there_and_back(client: es.Client) -> None:

@@ -99,6 +99,7 @@ func (t *Table) keepColumns(ctx context.Context, numbers []string) error {
 		return arena.Err()
 	}
 	var names []string
+	t.Frame.Kept = make([]int32, len(numbers))
 	for k, number := range numbers {
 		j := slices.Index(t.Columns, number) + 1
 		if j == 0 {
@@ -108,6 +109,7 @@ func (t *Table) keepColumns(ctx context.Context, numbers []string) error {
 			return fault.New(fault.Invalid, "columns", "names %s, but the array has no column of that name; give numbers from 1 to %d",
 				fault.Quote(number), width)
 		}
+		t.Frame.Kept[k] = int32(j - 1)
 		if t.Columns != nil {
 			names = append(names, t.Columns[j-1])
 		}

@@ -129,7 +129,7 @@ func (z *npzFile) unpack(f *zip.File) (data []byte) {
 	return data
 }
 
-// inPlace returns the bytes of a member that is stored plain and is sound.
+// inPlace returns the bytes of a member that is stored plain and is sound. As in archive/zip, a checksum of 0 is none.
 func (z *npzFile) inPlace(f *zip.File) ([]byte, bool) {
 	start, err := f.DataOffset()
 	if err != nil || f.Method != zip.Store || f.CompressedSize64 != f.UncompressedSize64 || start < 0 ||
@@ -137,7 +137,7 @@ func (z *npzFile) inPlace(f *zip.File) ([]byte, bool) {
 		return nil, false
 	}
 	data := slices.Clip(z.archive[start:][:f.UncompressedSize64])
-	return data, crc32.ChecksumIEEE(data) == f.CRC32
+	return data, f.CRC32 == 0 || crc32.ChecksumIEEE(data) == f.CRC32
 }
 
 func (z *npzFile) member(name string) npy.File {

@@ -25,8 +25,10 @@ type Table struct {
 	Columns   []string             // nil unless the file names them
 	Classes   []string             // if the values were text: its distinct cells in byte order, of which the values are indices
 	Turned    bool                 // the rows were the file's columns
+	Frame     Frame
 
-	chosen bool // the reader has applied Layout.Columns
+	chosen  bool // the reader has applied Layout.Columns
+	aligned bool // ids have put the rows in the graph's order
 }
 
 // Options says what the reader of an array accepts and expects.
@@ -41,6 +43,8 @@ type Options struct {
 	// other arrays. They settle what a CSV file leaves open; they check nothing.
 	Rows   int
 	IsNode func(id string) bool
+	// Numbered says that the nodes are 0 to Rows−1, and lets the reader align the rows to them.
+	Numbered bool
 }
 
 // Read reads an array file, gzipped or not, in the format that its first bytes

@@ -22,7 +22,7 @@ var timeName = regexp.MustCompile(
 func (t Table) Orient(ctx context.Context, nodes *graph.Nodes, transpose *bool) (*Table, error) {
 	isNode := ForNodes(nodes).IsNode
 	wide, err := transpose != nil && *transpose, error(nil)
-	if transpose == nil && !t.Turned && t.Columns != nil {
+	if transpose == nil && !t.Turned && !t.aligned && t.Columns != nil {
 		wide, err = t.isWide(nodes, isNode)
 	}
 	if wide && !t.Turned {
@@ -39,9 +39,13 @@ func (t *Table) isWide(nodes *graph.Nodes, isNode func(string) bool) (bool, erro
 	if t.startsWithTimes(isNode) {
 		names, timed = names[1:], true
 	}
-	listed, keyed, numbered := table.CountIf(names, isNode), table.CountIf(t.RowIDs, isNode), table.CountsUp(names, 0)
+	listed := table.CountIf(names, isNode)
+	if 2*listed <= len(names) {
+		return false, nil
+	}
+	keyed, numbered := table.CountIf(t.RowIDs, isNode), table.CountsUp(names, 0)
 	switch rows := t.Shape[0]; {
-	case 2*listed <= len(names), idNameRank(t.IDHeader) == surelyIDs && keyed > 0:
+	case idNameRank(t.IDHeader) == surelyIDs && keyed > 0:
 		return false, nil
 	case listed < n && (numbered || 2*keyed > rows):
 		return false, nil
@@ -90,6 +94,7 @@ func (t *Table) turn(ctx context.Context, isNode func(string) bool) error {
 	}
 	times := t.startsWithTimes(isNode)
 	*t = *t.Transposed()
+	t.Frame.Turned = true
 	if times {
 		count := t.Shape[1]
 		t.IDHeader, t.RowIDs, t.Columns = t.RowIDs[0], t.RowIDs[1:], make([]string, count)

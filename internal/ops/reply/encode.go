@@ -23,6 +23,8 @@ func (s sender) encode(out io.Writer, r *Reply) (err error) {
 	switch s.format {
 	case JSON:
 		err = cmp.Or(r.writeJSON(w, s.team, r.Arrays), w.WriteByte('\n'))
+	case NPZ: // its meta.json
+		err = r.writeJSON(w, s.team, nil)
 	case CSV:
 		err = array.WriteCSV(w, s.team, r.table())
 	default:

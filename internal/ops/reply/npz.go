@@ -2,29 +2,21 @@ package reply
 
 import (
 	"archive/zip"
-	"bufio"
 	"bytes"
 	"cmp"
 	"hash/crc32"
-
-	"github.com/eigenserve/eigenserve/internal/work/par"
 )
 
 // npz returns every array as NumPy's savez writes it, and the rest of the
 // reply as meta.json. The chunks refer to the arrays and do not copy them.
-func (r *Reply) npz(team par.Team) (chunks [][]byte, err error) {
-	var meta bytes.Buffer
-	w := bufio.NewWriter(&meta)
-	if err := cmp.Or(r.writeJSON(w, team, nil), w.Flush()); err != nil {
-		return nil, err
-	}
+func (r *Reply) npz(meta []byte) (chunks [][]byte, err error) {
 	out := &chunkList{}
 	archive := zip.NewWriter(out)
 	for _, a := range r.Arrays {
 		header, data := a.npy()
 		err = cmp.Or(err, addAligned(archive, out, a.Name+".npy", header, data))
 	}
-	err = cmp.Or(err, addAligned(archive, out, "meta.json", nil, meta.Bytes()), archive.Close())
+	err = cmp.Or(err, addAligned(archive, out, "meta.json", nil, meta), archive.Close())
 	return out.chunks, err
 }
 

@@ -59,6 +59,9 @@ func (r *Reply) Send(ctx context.Context, job *sched.Job, format Format, respond
 	if err != nil {
 		return err
 	}
+	if format == NPZ {
+		r = r.forFrame()
+	}
 	var chunks [][]byte
 	switch {
 	case s.format == Binary:
@@ -66,18 +69,18 @@ func (r *Reply) Send(ctx context.Context, job *sched.Job, format Format, respond
 	case s.format == NPY:
 		header, data := r.Arrays[0].npy()
 		chunks = [][]byte{header, data}
-	case s.format == NPZ:
-		if chunks, err = r.npz(s.team); err != nil {
-			return err
-		}
-	case s.format.IsImage() || r.values() <= bufferedValues:
+	case s.format == NPZ || s.format.IsImage() || r.values() <= bufferedValues:
 		buffer := buffers.Get().(*bytes.Buffer)
 		defer buffers.Put(buffer)
 		buffer.Reset()
 		if err := s.encode(buffer, r); err != nil {
 			return err
 		}
-		chunks = [][]byte{buffer.Bytes()}
+		if chunks = [][]byte{buffer.Bytes()}; s.format == NPZ {
+			if chunks, err = r.npz(buffer.Bytes()); err != nil {
+				return err
+			}
+		}
 	default:
 		return s.stream(h, r, respond)
 	}
