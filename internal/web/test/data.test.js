@@ -23,6 +23,16 @@ onPage("an option applied to the graph keeps its readings", async (page) => {
   assert.deepEqual([header, rows.map(([node, value]) => node + Number(value).toFixed(5))], [["node", "heat"], ["a8.00000", "b8.00000", "c8.00000"]]);
 }, { at });
 
+onPage("another graph under the same name does not take over readings that have no ids", async (page) => {
+  const header = async () => (await download(page, "signal.csv")).split("\n")[0];
+  await upload(page, "#graph-file", "edges.txt", "0 1\n1 2\n");
+  await upload(page, "#readings-file", "heat.csv", "heat\n1.5\n2\n4\n");
+  await upload(page, "#graph-file", "edges.txt", "1 2\n0 1\n");
+  assert.equal(await header(), "node,heat");
+  await upload(page, "#graph-file", "edges.txt", "0 2\n1 2\n");
+  assert.equal(await header(), 'node,"Noisy wave"');
+}, { at });
+
 onPage("a built-in signal stays the same under any layout, Laplacian or coordinates", async (page) => {
   const ofExample = await download(page, "signal.csv");
   await choose(page, "#layout", "eigenvectors");

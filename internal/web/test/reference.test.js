@@ -91,7 +91,8 @@ onPage("every operation runs its example, and its form sends just what was chose
       const control = (/** @type {string} */ field) => operation.locator(`[data-property-name="${field}"] :is(input, select)`);
       for (const [field, path] of Object.entries(files)) await control(field).setInputFiles(path);
       for (const [field, value] of Object.entries(entered)) {
-        await (field === "laplacian" ? control(field).selectOption(value) : control(field).fill(value));
+        // In Firefox, fill assigns the value, which React ignores.
+        await (field === "laplacian" ? control(field).selectOption(value) : control(field).pressSequentially(value));
       }
       const { body, parts } = await execute(operation);
       assert.deepEqual(parts.sort(), Object.keys({ ...files, ...starts, ...entered }).sort());

@@ -4,7 +4,7 @@ import { Problem } from "./client.js";
 import { byId } from "./dom.js";
 
 /** @typedef {import("./client.js").Client} Client */
-/** @typedef {(client: Client, file: File, options: Record<string, string>) => Promise<void>} Opener */
+/** @typedef {(client: Client, file: File, options: Record<string, string>, isReadAnew: boolean) => Promise<void>} Opener */
 
 /** A browser lets a page read a file only as it was when it was chosen. */
 export class ChangedFile extends Error {
@@ -27,6 +27,8 @@ export class FileOptions {
   #fresh = new Set();
   /** @type {{name: string, input: HTMLInputElement, task: import("./runner.js").Task} | undefined} */
   #last;
+  /** @type {File | undefined} the last that was not refused */
+  #opened;
 
   /**
    * @param {string} id
@@ -86,10 +88,11 @@ export class FileOptions {
     this.#fresh.clear();
     this.#mark(undefined);
     const bytes = await file.arrayBuffer().catch(() => Promise.reject(new ChangedFile(file, input)));
-    await opener(client, new File([bytes], file.name), options).catch((error) => {
+    await opener(client, new File([bytes], file.name), options, file === this.#opened).catch((error) => {
       this.#mark(error);
       throw error;
     });
+    this.#opened = file;
   }
 
   /**

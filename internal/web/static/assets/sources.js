@@ -71,15 +71,15 @@ async function pointsOf(client, graph, file, options) {
 }
 
 /** @type {import("./files.js").Opener} */
-async function openGraph(client, file, options) {
+async function openGraph(client, file, options, isReadAnew) {
   const { id, format, weight, coordinates } = await client.store("graphs", { graph: file, ...options });
   const graph = await storedGraph(client, id);
   const columns = coordinates ? JSON.stringify(coordinates) : options.columns;
   const layout = { ...(options.header && { header: options.header }), ...(columns && { columns }) };
   const points = format === "points" ? await pointsOf(client, graph, file, layout) : undefined;
   remember();
-  // The same file, read anew, keeps the data that were loaded for it.
-  if (file.name !== setting("name")) leaveGraph();
+  // The same file keeps the data that were loaded for it. Another under its name may have other nodes in the same rows.
+  if (file.name !== setting("name") || !(isReadAnew || id === setting("graph"))) leaveGraph();
   if (points || setting("coordinates.name") === file.name) useSource("coordinates", points);
   const readAs = weight ? `weights from “${weight}”` : coordinates && `joined by “${coordinates.join("”, “")}”`;
   change({ graph: id, name: file.name, read: readAs, trained: "" });
