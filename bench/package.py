@@ -18,7 +18,7 @@ from bench import wire
 from bench.context import Cases, Context
 from bench.report import quantity
 from bench.timing import BUDGET, Array, Row, distance
-from eigenserve import _request
+from eigenserve import _form, _request
 
 SHARE, SECONDS = 0.1, 0.3e-3
 HEAT = {"kind": "heat", "tau": 5}
@@ -50,7 +50,7 @@ def overhead(context: Context, graph: str, operation: str, member: str, fields: 
     server, signal = context.server, fields.get("signal")
     body = b"".join(_request.multipart(fields))
     accept = wire.NPZ if named else wire.NPY
-    message = wire.request("POST", f"/v1/{operation}?graph={graph}", body, _request.FORM, accept)
+    message = wire.request("POST", f"/v1/{operation}?graph={graph}", body, _form.FORM, accept)
     ids = signal.index if named and isinstance(signal, pd.Series) else None
 
     def bare() -> wire.Reply:

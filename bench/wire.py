@@ -9,7 +9,7 @@ import numpy as np
 import orjson
 
 from bench.timing import Array
-from eigenserve import _arrays, _request
+from eigenserve import _arrays, _form
 
 NPY = "application/x-npy"
 NPZ = "application/x-npz"
@@ -27,14 +27,14 @@ def to_json(value: object) -> bytes:
     return orjson.dumps(value, default=np.ascontiguousarray, option=orjson.OPT_SERIALIZE_NUMPY)
 
 
-def to_part(value: object) -> _request.File | bytes:
+def to_part(value: object) -> _form.File | bytes:
     """An array as .npy and a sparse matrix as .npz, by the package's writers."""
     if isinstance(value, np.ndarray):
-        return _request.File("array.npy", _arrays.npy(value))
+        return _form.File("array.npy", _arrays.npy(value))
     if members := _arrays.sparse(value):
-        return _request.File("matrix.npz", _arrays.npz(members))
+        return _form.File("matrix.npz", _arrays.npz(members))
     if isinstance(value, File):
-        return _request.File(value.name, [value.data])
+        return _form.File(value.name, [value.data])
     return value.encode() if isinstance(value, str) else to_json(value)
 
 
@@ -57,8 +57,8 @@ def call(operation: str, fields: dict[str, object], body: bytes, content_type: s
 
 
 def multipart(operation: str, accept: str = NPY, /, **fields: object) -> Call:
-    chunks = _request.form({name: to_part(value) for name, value in fields.items()})
-    return call(operation, fields, b"".join(chunks), _request.FORM, accept)
+    chunks = _form.form({name: to_part(value) for name, value in fields.items()})
+    return call(operation, fields, b"".join(chunks), _form.FORM, accept)
 
 
 def plain(operation: str, **fields: object) -> Call:

@@ -14,9 +14,10 @@ from eigenserve import _progress, _reply
 from eigenserve._arrays import is_a, is_pandas
 from eigenserve._connection import ARCHIVE, Response
 from eigenserve._error import Error
+from eigenserve._form import FORM
 from eigenserve._http import Transport
 from eigenserve._reply import Reply
-from eigenserve._request import FORM, multipart, reference
+from eigenserve._request import multipart, reference
 
 if TYPE_CHECKING:
     import torch
@@ -298,7 +299,7 @@ def _target(operation: str, graph: str | None) -> str:
 
 @cache
 def _relabel() -> Callable[..., Reply]:
-    from eigenserve._frames import relabel  # It needs pandas.
+    from eigenserve._labels import relabel  # It needs pandas.
 
     return relabel
 

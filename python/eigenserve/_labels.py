@@ -8,6 +8,7 @@ import pandas as pd
 
 from eigenserve._arrays import Array, is_pandas
 from eigenserve._reply import Deferred, Fields, Reply
+from eigenserve._tables import counts_up
 
 _SOURCES = {"forward": "features", "synthesize": "coefficients"}
 _BY_NODE = frozenset({"signal", "output", "labels", "eigenvectors", "encoding"})
@@ -24,6 +25,8 @@ def relabel(operation: str, fields: Mapping[str, Any], arrays: Fields, rest: Cal
             index = _all_nodes(index, places, rest()) if fields.get("rows") is None else index.take(places)
     elif is_pandas(fields.get("points")) and fields.get("rows") is None and fields.get("batch") is None:
         index, columns, name, order = fields["points"].index, None, None, None  # The points are the nodes, in order.
+        if counts_up(index) and (ids := rest().get("nodes")):  # A column or the request has named them.
+            index = pd.Index(ids)
     else:
         return Deferred(arrays, rest)
 
@@ -47,7 +50,7 @@ def _axes(table: Any, kept: Array | None, turned: bool, has_bands: bool) -> tupl
     if turned:
         index, columns = columns, index
     if has_bands:  # They are the last level.
-        columns = columns.droplevel(-1).unique() if columns.nlevels > 1 else None
+        columns = columns.droplevel(-1)[columns.get_level_values(-1) == 0] if columns.nlevels > 1 else None
     return index, columns, None
 
 

@@ -2,8 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterable, Mapping, Sequence
-from functools import lru_cache
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,21 +11,15 @@ import numpy as np
 from eigenserve._arrays import Array, coordinates, dense, is_a, is_pandas, npy, npz, sparse
 from eigenserve._connection import Chunk
 from eigenserve._error import Error
+from eigenserve._form import File, form
 from eigenserve._reply import Reply
+from eigenserve._tables import counts_up, csv, keyed, node_id
 
 # Every other field that is given an array takes it in binary.
 JSON_FIELDS = frozenset({"nodes", "rows", "times", "columns", "graphs", "layers", "bank"})
 _JSON_TYPES = (dict, int, float, list, tuple)
 _GRAPH_FIELDS = ("graph", "add", "remove")
 _NEVER_FILES = frozenset({"name", "base", "model"})
-_BOUNDARY = os.urandom(16).hex()
-FORM = f"multipart/form-data; boundary={_BOUNDARY}"
-_END = f"\r\n--{_BOUNDARY}--\r\n".encode()
-
-
-class File(NamedTuple):
-    name: str
-    chunks: Sequence[Chunk]
 
 
 def multipart(fields: Mapping[str, Any]) -> list[Chunk]:
@@ -36,28 +29,6 @@ def multipart(fields: Mapping[str, Any]) -> list[Chunk]:
         if name in parts:
             _spread_graph(name, parts)
     return form({name: _part(name, value, parts) for name, value in parts.items()})
-
-
-def form(parts: Mapping[str, File | bytes]) -> list[Chunk]:
-    body: list[Chunk] = []
-    for name, part in parts.items():
-        if isinstance(part, File):
-            body += _part_head(name, part.name), *part.chunks
-        else:
-            body += _part_head(name, None), part
-    body.append(_END)
-    body[0] = body[0][2:]  # No line ends before the first boundary.
-    return body
-
-
-@lru_cache(256)
-def _part_head(name: str, file: str | None) -> bytes:
-    names = f'name="{_quoted(name)}"' + ("" if file is None else f'; filename="{_quoted(file)}"')
-    return f"\r\n--{_BOUNDARY}\r\nContent-Disposition: form-data; {names}\r\n\r\n".encode(errors="replace")
-
-
-def _quoted(name: str) -> str:
-    return name if name.isidentifier() else "".join(c if c.isalnum() or c == "." else "_" for c in name)
 
 
 def reference(value: object, field: str = "") -> str | None:
@@ -73,9 +44,11 @@ def _part(name: str, value: Any, others: Mapping[str, Any]) -> File | bytes:
         if type(value) is np.ndarray and value.ndim and value.dtype.kind == "f":
             return File("array.npy", npy(value))
         if is_pandas(value) and name == "points":
-            return _csv(value, index=not _counts_up(value.index))
+            return csv(value, index=not counts_up(value.index))
         if is_pandas(value):
-            return _keyed(name, value, turned=bool(others.get("transpose") or others.get(f"{name}.transpose")))
+            if isinstance(rows := keyed(name, value, others), File):
+                return rows
+            return b"{" + b",".join(_json(name, node) + b":" + _json(name, label) for node, label in rows) + b"}"
     if isinstance(value, File):
         return value
     if isinstance(value, _JSON_TYPES):
@@ -92,60 +65,6 @@ def _part(name: str, value: Any, others: Mapping[str, Any]) -> File | bytes:
         return File("matrix.npz", npz(members))
     array = dense(value)
     return File("array.npy", npy(array)) if array.ndim and array.dtype.kind not in "OSTU" else _json(name, value)
-
-
-def _keyed(name: str, table: Any, turned: bool) -> File | bytes:
-    """A pandas object is always keyed by its index, so no row can reach the wrong node."""
-    values = table.values
-    if type(values) is not np.ndarray or values.dtype.hasobject:
-        values = dense(table)
-    if values.dtype.hasobject:
-        if table.ndim == 2 and table.shape[1] > 1:
-            text = ", ".join(str(column) for column, dtype in table.dtypes.items() if dtype.kind not in "biuf")
-            raise Error("invalid", f"the columns {text} are not numbers; drop them, or use set_index for the ids", name)
-        rows = zip(_id_texts(table.index), values.ravel().tolist(), strict=True)
-        return b"{" + b",".join(_json(name, node) + b":" + _json(name, label) for node, label in rows) + b"}"
-    members = {"values": values, "index": _id_array(table.index)}
-    if name == "coefficients" and table.ndim == 2 and table.columns.nlevels == 2:  # as analyze returns them
-        members["values"] = np.stack([dense(table[column]) for column in table.columns.unique(0)], axis=1)
-    elif table.ndim == 2 and (turned or not _counts_up(table.columns)):
-        members["columns"] = _id_array(table.columns)
-    return File("table.npz", npz(members))
-
-
-def node_id(label: object) -> int | str:
-    """An id is an integer or text. Any other label, such as a tuple of NetworkX's, goes by its text."""
-    if isinstance(label, str):
-        return label
-    whole = isinstance(label, int | np.integer) or (isinstance(label, float) and label.is_integer())
-    return int(label) if whole else str(label)  # type: ignore[call-overload]
-
-
-def _id_texts(index: Any) -> list[str]:
-    return [str(node_id(label)) for label in index]
-
-
-def _id_array(index: Any) -> Array:
-    """Integers, or else the bytes of the texts with a 0 after each: an array of texts takes five times as long."""
-    labels = np.asarray(index)
-    if labels.dtype.kind in "iu":
-        return labels
-    try:
-        text = "\0".join(labels.tolist())
-    except TypeError:
-        text = "\0".join(_id_texts(index))
-    return np.frombuffer((text + "\0" if len(labels) else "").encode(errors="surrogatepass"), np.uint8)
-
-
-def _counts_up(labels: Any) -> bool:
-    """Whether they are pandas' default."""
-    return is_a(labels, "pandas", "RangeIndex") and (labels.start, labels.step) == (0, 1)
-
-
-def _csv(table: Any, index: bool) -> File:
-    """The server finds the ends of edges, weights and latitudes by their headers."""
-    names = [f"column_{label}" if isinstance(label, int) else label for label in getattr(table, "columns", [0])]
-    return File("table.csv", [table.to_csv(index=index, index_label="node", header=names).encode()])
 
 
 def _json(name: str, value: Any) -> bytes:
@@ -226,7 +145,7 @@ def _spread_graph(name: str, parts: dict[str, Any]) -> None:
         if graph.shape[0] == graph.shape[1] and set(graph.index) == set(graph.columns) and "format" not in parts:
             parts |= {name: dense(graph.loc[:, graph.index]), "nodes": graph.index}
         else:
-            parts[name] = _csv(graph, index=False)
+            parts[name] = csv(graph, index=False)
     elif name == "graph" and _is_edge_index(graph):
         parts.setdefault("format", "edge_index")
     elif name != "graph" and isinstance(graph, np.ndarray):

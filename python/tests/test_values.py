@@ -188,13 +188,50 @@ def test_a_frame_with_a_column_for_each_node_comes_back_that_way_round(client: e
     assert_allclose(got[[*"abcd"]], np.linspace(frame["a"], frame["d"], 4).T, atol=1e-6)
 
 
+def test_numbers_that_pandas_holds_as_objects_keep_their_labels(client: es.Client) -> None:
+    readings, want = pd.Series({"c": 4.0, "b": pd.NA, "a": 0.0}), pd.Series({"c": 4.0, "b": 2.0, "a": 0.0})
+    graph = nx.path_graph("abc")
+    pd.testing.assert_series_equal(client.interpolate(graph, signal=readings).signal, want)
+    frame = client.interpolate(graph, signal=pd.DataFrame({"x": readings, "y": readings})).signal
+    pd.testing.assert_frame_equal(frame, pd.DataFrame({"x": want, "y": want}))
+    vectors = client.interpolate(graph, signal=pd.Series({"c": [4, 8], "a": [0, 0]})).signal
+    assert_allclose(vectors.loc[[*"abc"]], [[0, 0], [2, 4], [4, 8]], atol=1e-9)
+    with pytest.raises(es.Error, match="to_numeric"):
+        client.interpolate(graph, signal=pd.Series({"c": "4", "a": "0"}))
+
+
+@pytest.mark.parametrize("ids", [[3, 2, 1, 0], [*"zyxw"]])
+def test_points_with_a_column_of_ids_give_results_by_those(ids: list[Any], client: es.Client) -> None:
+    points, values = pd.DataFrame({"id": ids, "x": [0, 1, 10, 11.0]}), dict(zip(sorted(ids), range(4), strict=True))
+    for signal in (values, pd.Series(values, dtype=object)):
+        got = client.filter(points=points, neighbors=1, signal=signal, filter={"kind": "heat", "tau": 1e-12}).signal
+        assert got.round(6).to_dict() == values
+
+
+def test_bands_that_were_moved_are_refused(client: es.Client) -> None:
+    bank = {"kind": "meyer", "bands": 2}
+    one, two = (client.analyze(A, signal=x, bank=bank).coefficients for x in (pd.Series(X[:, 0]), pd.DataFrame(X)))
+    swapped = two.swaplevel(axis=1)
+    for moved in (one.iloc[:, ::-1], two.iloc[:, ::-1], two.iloc[:, [0, 3, 2, 1]], swapped, swapped.sort_index(axis=1)):
+        with pytest.raises(es.Error, match="in turn"):
+            client.synthesize(A, coefficients=moved, bank=bank)
+
+
+def test_an_archive_on_disk_is_answered_like_any_file(client: es.Client, tmp_path: Path) -> None:
+    np.savez(path := tmp_path / "x.npz", values=X[::-1], index=[*"abcd"])
+    reply = client.filter(named([*"dcba"]), signal=path, **HEAT)
+    assert reply.nodes == [*"dcba"]
+    assert_allclose(reply.signal, SMOOTH)
+
+
 def test_bands_go_there_and_back(client: es.Client) -> None:
     graph, bank, frame = named([*"dcba"]), {"kind": "meyer", "bands": 3}, pd.DataFrame(X, [*"abcd"], ["x", "y"])
-    for signal in (frame, frame["x"]):
+    levels = frame.set_axis(pd.MultiIndex.from_tuples([("p", 1), ("p", 2)]), axis=1)
+    for signal in (frame, frame["x"], frame[["x", "x", "y"]], levels):
         coefficients = client.analyze(graph, signal=signal, bank=bank).coefficients
         again = client.synthesize(graph, coefficients=coefficients, bank=bank).signal
         assert_allclose(again, signal, atol=1e-5)
-        assert list(again.index) == [*"abcd"]
+        assert [list(axis) for axis in again.axes] == [list(axis) for axis in signal.axes]
 
 
 @pytest.mark.parametrize(

@@ -30,7 +30,6 @@ func (r *Reply) forFrame() *Reply {
 		order[place] = int32(row)
 	}
 	add("order", order)
-	labelled.Nodes = nil
 	return &labelled
 }
 
