@@ -74,11 +74,13 @@ def _id_array(index: Any) -> Array:
     labels = np.asarray(index)
     if labels.dtype.kind in "iu":
         return labels
+    texts = labels.tolist()
+    texts.append("")
     try:
-        text = "\0".join(labels.tolist())
+        text = "\0".join(texts)
     except TypeError:
-        text = "\0".join(_id_texts(index))
-    return np.frombuffer((text + "\0" if len(labels) else "").encode(errors="surrogatepass"), np.uint8)
+        text = "\0".join([*_id_texts(index), ""])
+    return np.frombuffer(text.encode(errors="surrogatepass"), np.uint8)
 
 
 def counts_up(labels: Any) -> bool:
