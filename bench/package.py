@@ -45,6 +45,12 @@ def in_turns(*calls: Callable[[], object]) -> list[float]:
     return [statistics.median(own) for own in times]
 
 
+def within_limit(call: Callable[[], object], bare: Callable[[], object], error: float) -> Row:
+    ours, exchange = in_turns(call, bare)
+    limit = exchange + max(SHARE * exchange, SECONDS)
+    return Row(ours, limit, "limit", error, 1e-12, goal=1, note=f"the bare exchange takes {quantity(exchange, 's')}")
+
+
 def overhead(context: Context, graph: str, operation: str, member: str, fields: dict[str, Any], named: bool) -> Row:
     """With text ids the bare exchange also joins those that it sends and takes the graph's, as any caller must."""
     server, signal = context.server, fields.get("signal")
@@ -66,10 +72,16 @@ def overhead(context: Context, graph: str, operation: str, member: str, fields: 
         result = call()
         if isinstance(result, pd.Series):
             result = result.loc[client.get_nodes(graph).nodes]
-        error = distance(np.asarray(result), bare().array(member))
-        ours, exchange = in_turns(call, bare)
-    limit = exchange + max(SHARE * exchange, SECONDS)
-    return Row(ours, limit, "limit", error, 1e-12, goal=1, note=f"the bare exchange takes {quantity(exchange, 's')}")
+        return within_limit(call, bare, distance(np.asarray(result), bare().array(member)))
+
+
+def upload(graph: str, context: Context) -> Row:
+    """The store has the graph after the first call, so the disk adds no noise."""
+    server, matrix = context.server, context.graph(graph)
+    bare = partial(server.send, wire.multipart("graphs", wire.JSON, graph=matrix))
+    with es.Client(f"http://127.0.0.1:{server.port}") as client:
+        call = partial(client.put_graph, matrix)
+        return within_limit(call, bare, float(call().id != bare().fields()["id"]))
 
 
 def on_signal(operation: str, graph: str, columns: int, form: str, named: bool, context: Context) -> Row:
@@ -102,5 +114,6 @@ def cases() -> Cases:
             yield f"python filter {graph} x{columns} {form}", partial(on_signal, "filter", graph, columns, form, False)
         for form in ("array", "shuffled series"):
             yield f"python filter {graph} x1 {form}, text ids", partial(on_signal, "filter", graph, 1, form, True)
+    yield "python upload mesh-20k", partial(upload, "mesh-20k")
     yield "python forward mesh-20k", partial(forward, "mesh-20k", None)
     yield "python forward mesh-20k one row", partial(forward, "mesh-20k", [5])

@@ -18,8 +18,8 @@ func negotiate(accept string, offered []reply.Format) (reply.Format, error) {
 	if accept == "" || accept == "*/*" {
 		return offered[0], nil
 	}
-	if slices.Contains(offered, reply.Format(accept)) {
-		return reply.Format(accept), nil
+	if first, _, _ := strings.Cut(accept, ","); slices.Contains(offered, reply.Format(first)) {
+		return reply.Format(first), nil
 	}
 	var best reply.Format
 	var top preference

@@ -27,10 +27,9 @@ _JOINED_BYTES = 64 << 10
 _MOST_CHUNKS = 1024  # IOV_MAX on Linux and macOS
 _FIRST_BYTES = 32 << 10
 _USUAL_HEAD = re.compile(  # with no field that could bear on the body or the connection
-    rb"HTTP/1\.1 200 OK\r\nContent-Length: (\d{1,12})\r\nContent-Type: application/x-npz\r\n"
-    rb"(?:(?:Date|Eigenserve-Meta|Server-Timing|Vary|X-[\w-]+): [ -~]*\r\n){0,16}\r\n"
+    rb"HTTP/1\.1 (200 OK|201 Created)\r\nContent-Length: (\d{1,12})\r\nContent-Type: (application/(?:x-npz|json))\r\n"
+    rb"(?:(?:Date|Eigenserve-Meta|Location|Server-Timing|Vary|X-[\w-]+): [ -~]*\r\n){0,16}\r\n"
 )
-_USUAL_FIELDS = {"content-type": ARCHIVE}
 
 
 class Response(NamedTuple):
@@ -94,8 +93,9 @@ class Connection:
         """Reads straight into the memory that the reply's arrays will keep."""
         start = self._socket.recv(_FIRST_BYTES)
         if head := _USUAL_HEAD.match(start):
-            size = int(head[1])
-            return Response(200, _USUAL_FIELDS, _fill(size, start[head.end() :][:size], self._socket.recv_into))
+            status, size, kind = int(head[1][:3]), int(head[2]), head[3].decode()
+            body = _fill(size, start[head.end() :][:size], self._socket.recv_into)
+            return Response(status, {"content-type": kind}, body)
         with http.client.HTTPResponse(_Begun(start, self._socket)) as answer:  # type: ignore[arg-type]
             answer.begin()
             body = _fill(answer.length, b"", answer.readinto) if answer.length else memoryview(bytearray(answer.read()))

@@ -124,7 +124,7 @@ def _arcs(graph: Any, weight: str = "weight") -> _Arcs | None:
 def _spread_graph(name: str, parts: dict[str, Any]) -> None:
     """Replaces another library's graph by a file and the options that read it."""
     graph = parts[name]
-    if isinstance(graph, str | Reply | dict | os.PathLike):
+    if is_a(graph, "scipy.sparse", "sparray", "spmatrix") or isinstance(graph, str | Reply | dict | os.PathLike):
         return
     if arcs := _arcs(graph, parts.get("weight", "weight")):
         parts.pop("weight", None)

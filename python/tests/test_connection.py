@@ -83,7 +83,7 @@ def test_a_write_that_is_interrupted_goes_on() -> None:
 
 def test_the_servers_own_head_is_the_usual_one(client: es.Client, monkeypatch: pytest.MonkeyPatch) -> None:
     monkeypatch.delattr(http.client, "HTTPResponse")
-    assert client.spectrum(np.ones((2, 2))).eigenvalues.shape == (2,)
+    assert client.spectrum(client.put_graph(np.full((2, 2), 1.25))).eigenvalues.shape == (2,)
 
 
 @pytest.mark.skipif(not shutil.which("openssl"), reason="it makes the certificate")
