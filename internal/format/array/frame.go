@@ -100,7 +100,8 @@ func (z *npzFile) labels(name string, count int) ([]string, error) {
 	case f.Kind == 'u' && f.Size == 1 && bytes.Count(f.Body, []byte{0}) == count && bytes.HasSuffix(f.Body, []byte{0}) && utf8.Valid(f.Body):
 		joined = f.Body
 	default:
-		return nil, fault.New(fault.Invalid, "", "%s must list %d integers or texts, to match values; a text must be valid and hold no NUL", name, count)
+		return nil, fault.New(fault.Invalid, "", "%s must list %d integers or texts, to match values; a text must be valid and hold no NUL",
+			name, count)
 	}
 	if z.fail(reserve(z.ctx, float64(len(joined)+bytesPerLabel*count))); z.err != nil {
 		return nil, z.err
