@@ -12,6 +12,7 @@ info:
 
     With `Accept: application/x-npy` or `text/csv` the reply is the operation's main array, and the scalar fields are JSON
     in the `Eigenserve-Meta` header. `application/x-npz` has every array, and the rest as `meta.json`.
+    If the input was a `.npz` of `values` and `index`, arrays named `table_…` say where its rows lie in the reply.
 servers:
   - url: /
 security:
@@ -800,7 +801,7 @@ components:
     StoredGraph:
       {name: graph, in: query, description: "A stored graph's id or name, in place of the field. A proxy can route by it.", schema: {$ref: "#/components/schemas/Reference"}}
     Prefer:
-      {name: Prefer, in: header, description: "`respond-async` runs the operation as a job; `respond-async, wait=2` only if it lasts over 2 s.", schema: {type: string}}
+      {name: Prefer, in: header, description: "`respond-async` runs the operation as a job; `respond-async, wait=2` only if it lasts over 2 s, and that 202 closes the connection.", schema: {type: string}}
     GraphId:
       name: id
       in: path
