@@ -43,7 +43,8 @@ func TestWorkThatOutlastsTheWaitGoesOnAsAJob(t *testing.T) {
 	if !bytes.Equal(got.Body, want.Body) || g.started.Load() != 1 {
 		t.Errorf("%d solves give %q, want one and %q", g.started.Load(), got.Body, want.Body)
 	}
-	if atRest(t, s); accepted() != 1 {
+	atRest(t, s)
+	if accepted() != 1 {
 		t.Errorf("the 202 is counted %g times", accepted())
 	}
 }

@@ -25,8 +25,8 @@ def _is_subclass(kind: type, module: str, classes: tuple[str, ...]) -> bool:
     return any(issubclass(kind, getattr(sys.modules.get(module), name, ())) for name in classes)
 
 
-def is_pandas(value: Any) -> bool:
-    return _is_subclass(value.__class__, "pandas", ("Series", "DataFrame"))
+def is_pandas(value: object) -> bool:
+    return is_a(value, "pandas", "Series", "DataFrame")
 
 
 def dense(value: Any) -> Array:

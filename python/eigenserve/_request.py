@@ -43,12 +43,8 @@ def _part(name: str, value: Any, others: Mapping[str, Any]) -> File | bytes:
     if name not in JSON_FIELDS:  # The usual cases come first.
         if type(value) is np.ndarray and value.ndim and value.dtype.kind == "f":
             return File("array.npy", npy(value))
-        if is_pandas(value) and name == "points":
-            return csv(value, index=not counts_up(value.index))
         if is_pandas(value):
-            if isinstance(rows := keyed(name, value, others), File):
-                return rows
-            return b"{" + b",".join(_json(name, node) + b":" + _json(name, label) for node, label in rows) + b"}"
+            return _table(name, value, others)
     if isinstance(value, File):
         return value
     if isinstance(value, _JSON_TYPES):
@@ -65,6 +61,14 @@ def _part(name: str, value: Any, others: Mapping[str, Any]) -> File | bytes:
         return File("matrix.npz", npz(members))
     array = dense(value)
     return File("array.npy", npy(array)) if array.ndim and array.dtype.kind not in "OSTU" else _json(name, value)
+
+
+def _table(name: str, table: Any, others: Mapping[str, Any]) -> File | bytes:
+    if name == "points":
+        return csv(table, index=not counts_up(table.index))
+    if isinstance(rows := keyed(name, table, others), File):
+        return rows
+    return b"{" + b",".join(_json(name, node) + b":" + _json(name, label) for node, label in rows) + b"}"
 
 
 def _json(name: str, value: Any) -> bytes:
@@ -124,7 +128,7 @@ def _arcs(graph: Any, weight: str = "weight") -> _Arcs | None:
 def _spread_graph(name: str, parts: dict[str, Any]) -> None:
     """Replaces another library's graph by a file and the options that read it."""
     graph = parts[name]
-    if is_a(graph, "scipy.sparse", "sparray", "spmatrix") or isinstance(graph, str | Reply | dict | os.PathLike):
+    if isinstance(graph, str | Reply | dict | os.PathLike):
         return
     if arcs := _arcs(graph, parts.get("weight", "weight")):
         parts.pop("weight", None)

@@ -15,9 +15,7 @@ _SIGNALS = frozenset({"signal", "features", "coefficients"})  # Only an archive'
 
 def keyed(name: str, table: Any, others: Mapping[str, Any]) -> File | list[tuple[str, Any]]:
     """A pandas object is always keyed by its index, so no row can reach the wrong node."""
-    values = table.values
-    if type(values) is not np.ndarray or values.dtype.hasobject:
-        values = dense(table)
+    values = dense(table)
     if values.dtype.hasobject:
         if name not in _SIGNALS and values.size == len(values):  # They may be classes.
             return list(zip(_id_texts(table.index), values.ravel().tolist(), strict=True))

@@ -137,7 +137,8 @@ func (s *search) deal(probes dense.Matrix[float64]) {
 	clear(probes.Data)
 	s.eachSite(func(lo, hi int) {
 		for at := lo; at < hi; at++ {
-			if clear(loads); probes.Cols <= fewSites {
+			clear(loads)
+			if probes.Cols <= fewSites {
 				near = s.prior.neighbours(near[:0], at)
 			}
 			for _, t := range near {

@@ -39,7 +39,8 @@ const MarkedRows = 24
 // MarkNonzeros sets marks[j] to Σ 2ⁱ over the rows i that are not 0 in column j.
 // x is contiguous, and has len(marks) columns and at most MarkedRows rows.
 func MarkNonzeros[T Float](marks, x []T) {
-	if clear(marks); len(x) > 0 {
+	clear(marks)
+	if len(x) > 0 {
 		markNonzeros(len(x)/len(marks), &x[0], marks)
 	}
 }

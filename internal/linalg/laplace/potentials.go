@@ -43,13 +43,16 @@ func (s *System) Settle(goal float64) (Accuracy, error) {
 // largeAndMostlyHeld reports whether the diagonal is likely to finish in a small share of the time that building a factor takes.
 func (s *System) largeAndMostlyHeld() bool {
 	const large, stride = 1 << 16, 101 // An odd stride samples every column.
+	if s.Rows <= large {
+		return false
+	}
 	free := 0
-	for at := 0; at < len(s.inverse) && s.Rows > large; at += stride {
+	for at := 0; at < len(s.inverse); at += stride {
 		if s.inverse[at] > 0 {
 			free += stride
 		}
 	}
-	return s.Rows > large && 3*free < len(s.inverse)
+	return 3*free < len(s.inverse)
 }
 
 // settleByDiagonal gives up early, with an infinite error, where it would be slow.

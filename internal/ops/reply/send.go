@@ -76,10 +76,10 @@ func (r *Reply) Send(ctx context.Context, job *sched.Job, format Format, respond
 		if err := s.encode(buffer, r); err != nil {
 			return err
 		}
-		if chunks = [][]byte{buffer.Bytes()}; s.format == NPZ {
-			if chunks, err = r.npz(buffer.Bytes()); err != nil {
-				return err
-			}
+		if s.format != NPZ {
+			chunks = [][]byte{buffer.Bytes()}
+		} else if chunks, err = r.npz(buffer.Bytes()); err != nil {
+			return err
 		}
 	default:
 		return s.stream(h, r, respond)

@@ -67,7 +67,8 @@ func invert(ctx context.Context, team par.Team, src basis.Source, dst, b dense.M
 				currents, ground, means := currents[at:], p.Ground[at:], before.of(c)
 				for i, root := range p.root[lo:hi] {
 					currents[i*columns] = (currents[i*columns] - means[component[i]].total*root) * top * root
-					if ground[i*columns] = shift * root * root; weight != nil {
+					ground[i*columns] = shift * root * root
+					if weight != nil {
 						weight[at+i*columns] = 1 / (top * root)
 					}
 				}

@@ -31,7 +31,8 @@ func (r *Relay) Connect(ctx context.Context) { r.pass(func() { r.to = ctx }) }
 func (r *Relay) pass(note func()) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if note(); r.to != nil {
+	note()
+	if r.to != nil {
 		Report(r.to, r.stage, r.done)
 		ReportEpoch(r.to, r.epoch, r.validation)
 	}
