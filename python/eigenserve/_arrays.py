@@ -35,7 +35,7 @@ def dense(value: Any) -> Array:
         value = value.float() if str(value.dtype) == "torch.bfloat16" else value
         value = value.numpy(force=True)
     elif is_a(value, "pandas", "Series", "DataFrame", "Index", "Categorical"):
-        array = value.to_numpy()
+        array = value.values if value.ndim == 2 else value.to_numpy()  # the same for a frame, in fewer steps
         if array.dtype.hasobject:
             types = set(value.dtypes) if value.ndim == 2 else {value.dtype}
             numbers = all(dtype.kind in "biuf" for dtype in types)
